@@ -1,0 +1,24 @@
+// Bundles the command and the library into dist/. Bundling keeps the install small and the start quick.
+import { rmSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { build } from "esbuild";
+
+const { values } = parseArgs({ options: { outdir: { type: "string", default: "dist" } } });
+
+rmSync(values.outdir, { recursive: true, force: true });
+await build({
+  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
+  outdir: values.outdir,
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  external: ["libsql", "pg-native", "bufferutil", "utf-8-validate"],
+  // The CommonJS packages in the bundle call require() for Node's own modules.
+  banner: {
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+});

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+// JSON.parse rounds long numbers such as 64-bit ids, and Node 20 cannot write raw JSON. So they cross as marked strings.
+const MARK = `exact-${randomUUID()}:`;
+const MARKED_NUMBER = new RegExp(`"${MARK}([^"]+)"`, "g");
+const LONG_NUMBER = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+const STRING_EDGE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
+const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+let wroteExactNumber = false;
+
+/** A JSON number that a double cannot hold. */
+export class ExactNumber {
+  readonly literal: string;
+
+  constructor(literal: string) {
+    this.literal = literal;
+  }
+
+  toJSON(): string {
+    wroteExactNumber = true;
+    return MARK + this.literal;
+  }
+}
+
+/** Like `JSON.parse`, but no number is rounded. */
+export function parseJson(text: string, hasLongNumbers = LONG_NUMBER.test(text)): unknown {
+  if (!hasLongNumbers) return JSON.parse(text);
+  let inString = false;
+  const marked = text.replace(STRING_EDGE_OR_NUMBER, (token) => {
+    if (token === '"') inString = !inString;
+    return inString || !wouldBeRounded(token) ? token : `"${MARK}${token}"`;
+  });
+  if (marked.length === text.length) return JSON.parse(text);
+  return JSON.parse(marked, (_key, value: unknown) =>
+    typeof value === "string" && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
+  );
+}
+
+function wouldBeRounded(token: string): boolean {
+  if (!NUMBER.test(token)) return false;
+  const value = Number(token);
+  if (String(value) === token) return false;
+  if (/^-?\d+$/.test(token)) return !Number.isSafeInteger(value);
+  const significantDigits = token.replace(/[eE].*|\D/g, "").replace(/^0+/, "").length;
+  return significantDigits > 17 || !Number.isFinite(value) || (value === 0 && significantDigits > 0);
+}
+
+/** Like `JSON.stringify`, with each `ExactNumber` as it was read. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  wroteExactNumber = false;
+  const text = JSON.stringify(value, undefined, indent);
+  return wroteExactNumber ? text.replace(MARKED_NUMBER, "$1") : text;
+}
+
+/** The object in `text`, or undefined where it holds anything else. */
+export function parseObject(text: string): JsonObject | undefined {
+  try {
+    const value = parseJson(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The object, or undefined where none of its members has a value, so that it is left out of the JSON. */
+export function unlessEmpty<T extends object>(object: T): T | undefined {
+  for (const key in object) if (object[key] !== undefined) return object;
+  return undefined;
+}

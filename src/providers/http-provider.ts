@@ -1,0 +1,152 @@
+import { Readable } from "node:stream";
+import type { Dispatcher } from "undici";
+import { asGatewayError } from "../conversation/errors.ts";
+import { FORMATS, type Format } from "../conversation/format.ts";
+import type { ProviderSettings, ProviderType } from "../settings/schema.ts";
+import { openConnections } from "./connections.ts";
+import { credentialFailure, unreachable } from "./failures.ts";
+import { standingHeaders, withCallerHeaders } from "./headers.ts";
+import { checkedPath, vendorPath } from "./paths.ts";
+import type { Outgoing, Platform } from "./platform.ts";
+import type {
+  Call,
+  CallHandler,
+  Environment,
+  ListedModel,
+  Provider,
+  RequestHeaders,
+  ResourceRequest,
+  ResourceResponse,
+  RunningCall,
+} from "./provider.ts";
+import { createScrubber } from "./scrub.ts";
+import { streamedResponse } from "./streamed-response.ts";
+import { Transfer } from "./transfer.ts";
+
+/** Up to this size, copying a body's pieces together costs less than writing them one by one. */
+const JOIN_BELOW_BYTES = 256 * 1024;
+const CREDENTIAL_WAIT_MS = 30_000;
+
+export class HttpProvider implements Provider {
+  readonly name: string;
+  readonly type: ProviderType;
+  readonly formats: Format[];
+  readonly settings: ProviderSettings;
+  readonly credentials: number;
+  readonly scrub: (text: string) => string;
+  readonly #platform: Platform;
+  readonly #env: Environment;
+  /** For each format, the headers of each credential. */
+  readonly #headers = new Map<Format, RequestHeaders[]>();
+  readonly #awaitingCredentials = new Set<Promise<void>>();
+  #connections: Dispatcher | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(name: string, settings: ProviderSettings, platform: Platform, env: Environment) {
+    this.name = name;
+    this.type = settings.type;
+    this.formats = settings.formats ?? platform.formats;
+    this.settings = settings;
+    this.credentials = Math.max(1, settings.api_key.length);
+    this.scrub = createScrubber(platform.origin, settings);
+    this.#platform = platform;
+    this.#env = env;
+    for (const format of FORMATS) {
+      const keys = settings.api_key.map((key) => platform.keyHeaders(key, format));
+      const headers = (keys.length > 0 ? keys : [{}]).map((key) => standingHeaders(format, key, settings.headers));
+      this.#headers.set(format, headers);
+    }
+  }
+
+  send(call: Call, handler: CallHandler): RunningCall {
+    const platform = this.#platform;
+    const transfer = new Transfer(this.name, platform.adaptReply?.(call, handler) ?? handler);
+    try {
+      const given = this.#headersFor(call);
+      const { path, headers, body } = platform.route?.(call, given) ?? {
+        path: platform.locate(vendorPath(call), call.format),
+        headers: given,
+        body: call.body,
+      };
+      this.#start(transfer, { origin: platform.origin, method: "POST", path, headers, body });
+    } catch (error) {
+      transfer.fail(asGatewayError(error));
+    }
+    return transfer;
+  }
+
+  request(request: ResourceRequest): Promise<ResourceResponse> {
+    return streamedResponse(request.signal, (handler) => {
+      const { origin } = this.#platform;
+      const path = request.path.startsWith(`${origin}/`)
+        ? checkedPath(request.path.slice(origin.length))
+        : this.#platform.locate(checkedPath(request.path), request.format);
+      const headers = { ...this.#headersFor(request) };
+      const { method, body } = request;
+      if (body === undefined) delete headers["content-type"];
+      const transfer = new Transfer(this.name, handler);
+      // The upload can break off before undici is listening to it.
+      if (body instanceof Readable) body.on("error", (error) => transfer.onError(error));
+      this.#start(transfer, { origin, method, path, headers, body });
+      return transfer;
+    });
+  }
+
+  async listModels(): Promise<ListedModel[]> {
+    return this.#platform.listModels?.(this) ?? [];
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= Promise.all(this.#awaitingCredentials)
+      .then(() => this.#connections?.close())
+      .then(() => this.#platform.close?.());
+    return this.#closing;
+  }
+
+  #headersFor({ format, credential, headers }: Call | ResourceRequest): RequestHeaders {
+    const standing = this.#headers.get(format)?.[credential];
+    if (standing === undefined) throw unreachable(this.name, "the credential to use is no longer in its settings");
+    return withCallerHeaders(standing, headers);
+  }
+
+  #start(transfer: Transfer, request: Outgoing): void {
+    if (this.#closing) throw unreachable(this.name, "the gateway has closed its connections");
+    const completing = this.#platform.complete?.(request);
+    if (completing === undefined) {
+      this.#dispatch(transfer, request);
+      return;
+    }
+    const waiting = withinCredentialWait(completing)
+      .then((completed) => this.#dispatch(transfer, completed))
+      .catch((error: unknown) => transfer.fail(credentialFailure(this.name, error)))
+      .finally(() => this.#awaitingCredentials.delete(waiting));
+    this.#awaitingCredentials.add(waiting);
+  }
+
+  #dispatch(transfer: Transfer, { origin, method, path, headers, body }: Outgoing): void {
+    const { connect, first_byte, idle } = this.settings.timeouts;
+    if (Array.isArray(body)) {
+      const length = body.reduce((sum, piece) => sum + piece.length, 0);
+      if (length < JOIN_BELOW_BYTES) body = Buffer.concat(body, length);
+      else headers = { ...headers, "content-length": String(length) };
+    }
+    this.#connections ??= openConnections(origin, Math.ceil(connect * 1000), this.#env);
+    transfer.start(this.#connections, {
+      origin,
+      method,
+      path,
+      headers,
+      // undici takes any iterable of buffers, though its types leave that out.
+      body: body as Dispatcher.DispatchOptions["body"],
+      headersTimeout: first_byte * 1000,
+      bodyTimeout: idle * 1000,
+    });
+  }
+}
+
+function withinCredentialWait(completing: Promise<Outgoing>): Promise<Outgoing> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("The credential library did not answer.")), CREDENTIAL_WAIT_MS);
+    completing.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

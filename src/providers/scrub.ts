@@ -1,0 +1,56 @@
+import type { ProviderSettings } from "../settings/schema.ts";
+
+const HIDDEN = "[hidden]";
+/** Shorter values are placeholders, and hiding them would garble every message. */
+const SHORTEST_SECRET = 4;
+const PUBLIC_HEADER = /^(?:anthropic-(?:beta|version)|openai-beta|user-agent|accept|content-type)$/i;
+
+const SECRET_SHAPES = new RegExp(
+  [
+    // A half-masked key, as providers quote one that they refuse.
+    /(?<![\w*-])[\w-]{0,40}\*{4,}[\w*-]*/,
+    /\b(?:sk|gsk|xai|pk|rk)[-_][\w*-]*(?:\.{3}|…|\*)[\w*-]*/,
+    /\b(?:sk-|gsk_|xai-|AIza|AKIA|ASIA|ABSK|ya29\.|eyJ)[\w.+/=-]{12,}/,
+    /(?<=\bBearer )[\w.~+/=-]{16,}/,
+    /(?<=[?&](?:key|api[-_]key|access_token)=)[\w.%-]+/,
+    // The operator's account.
+    /\b(?:org-|proj_)[A-Za-z0-9]{16,}/,
+    /\barn:aws[\w-]*:[\w:/.@+=-]+/,
+    /(?<=\bprojects\/|\bproject_number:)[\w-]+/,
+  ]
+    .map((shape) => shape.source)
+    .join("|"),
+  "g",
+);
+
+export function createScrubber(origin: string, settings: ProviderSettings): (text: string) => string {
+  const secrets = secretsOf(settings);
+  const { host, hostname } = new URL(origin);
+  // A bare name such as "ollama" is also an ordinary word.
+  const addresses = [settings.base_url ?? origin, origin, host, ...(/[.:]/.test(hostname) ? [hostname] : [])];
+  const longestFirst = [...secrets, ...addresses].sort((a, b) => b.length - a.length);
+  const known = new RegExp(longestFirst.map(literalPattern).join("|"), "gi");
+  const hideFragment = (word: string) =>
+    /\d/.test(word) && secrets.some((secret) => secret.includes(word)) ? HIDDEN : word;
+  return (text) =>
+    text
+      .replace(known, HIDDEN)
+      .replace(SECRET_SHAPES, HIDDEN)
+      .replace(/[\w-]{8,}/g, hideFragment);
+}
+
+function secretsOf(settings: ProviderSettings): string[] {
+  const { api_key, access_key_id, secret_access_key, session_token, project } = settings;
+  const headerValues = Object.entries(settings.headers)
+    .filter(([name, value]) => value.length >= 8 && !PUBLIC_HEADER.test(name))
+    .map(([, value]) => value.replace(/^(?:Bearer|Basic) /i, ""));
+  return [...api_key, access_key_id, secret_access_key, session_token, project, ...headerValues]
+    .filter((secret) => secret !== undefined)
+    .filter((secret) => secret.length >= SHORTEST_SECRET);
+}
+
+/** A short value is matched only as a whole word. */
+function literalPattern(value: string): string {
+  const escaped = value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return value.length < 12 ? `(?<!\\w)${escaped}(?!\\w)` : escaped;
+}

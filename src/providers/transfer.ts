@@ -1,0 +1,120 @@
+import { Readable } from "node:stream";
+import { type Dispatcher, util } from "undici";
+import { asGatewayError, type GatewayError } from "../conversation/errors.ts";
+import { closedByPeer, transferFailure, unreachable } from "./failures.ts";
+import type { CallHandler, RunningCall } from "./provider.ts";
+
+/** No server closes a connection for idleness sooner than this. */
+const SHORTEST_IDLE_LIMIT_MS = 900;
+/** A close that crossed the request on the wire arrives within one round trip. */
+const ROUND_TRIP_MS = 400;
+
+/** One request and its reply. It has undici's raw callbacks, which cost less than the controller interface. */
+export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
+  connection: { idleSince: number } | undefined;
+  readonly #provider: string;
+  readonly #handler: CallHandler;
+  #resend: (() => void) | undefined;
+  #abortRequest: (() => void) | undefined;
+  #resumeReading: (() => void) | undefined;
+  #sentAt = 0;
+  #idleBefore = 0;
+  #paused = false;
+  #over = false;
+
+  constructor(provider: string, handler: CallHandler) {
+    this.#provider = provider;
+    this.#handler = handler;
+  }
+
+  start(dispatcher: Dispatcher, options: Dispatcher.DispatchOptions): void {
+    if (this.#over) return;
+    if (!(options.body instanceof Readable)) this.#resend = () => dispatcher.dispatch(options, this);
+    dispatcher.dispatch(options, this);
+  }
+
+  /** Reports in a later tick, because undici can fail a request before `send` has returned. */
+  fail(error: GatewayError): void {
+    queueMicrotask(() => {
+      if (this.#over) return;
+      this.#over = true;
+      this.#handler.onError(error);
+    });
+  }
+
+  abort(): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.#abortRequest?.();
+  }
+
+  pause(): void {
+    this.#paused = true;
+  }
+
+  resume(): void {
+    if (!this.#paused) return;
+    this.#paused = false;
+    // undici's parser is shared by all sockets, and the caller may be inside it.
+    queueMicrotask(() => {
+      if (!this.#over && !this.#paused) this.#resumeReading?.();
+    });
+  }
+
+  onConnect(abort: () => void): void {
+    this.#abortRequest = abort;
+    this.#sentAt = performance.now();
+    this.#idleBefore = this.#sentAt - (this.connection?.idleSince ?? this.#sentAt);
+    if (this.#over) abort();
+  }
+
+  onResponseStarted(): void {
+    this.#resend = undefined;
+  }
+
+  onHeaders(status: number, rawHeaders: Buffer[], resume: () => void): boolean {
+    if (status < 200) return true;
+    this.#resumeReading = resume;
+    const headers = util.parseHeaders(rawHeaders);
+    if (status >= 300 && status < 400 && headers.location !== undefined) {
+      throw unreachable(this.#provider, "it answered with a redirect, so its base_url needs correcting");
+    }
+    try {
+      this.#handler.onHeaders(status, headers);
+    } catch (error) {
+      throw asGatewayError(error);
+    }
+    return !this.#paused;
+  }
+
+  onData(chunk: Buffer): boolean {
+    try {
+      // The parser hands over an empty chunk when it is resumed.
+      if (chunk.length > 0) this.#handler.onData(chunk);
+    } catch (error) {
+      throw asGatewayError(error);
+    }
+    return !this.#paused;
+  }
+
+  onComplete(): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.#handler.onEnd();
+  }
+
+  onError(error: Error): void {
+    if (this.#over) return;
+    const sent = this.#abortRequest !== undefined;
+    const resend = this.#resend;
+    this.#abortRequest = this.#resend = undefined;
+    if (sent && resend && this.#metIdleClose(error)) queueMicrotask(resend);
+    else this.fail(transferFailure(this.#provider, error, sent));
+  }
+
+  /** Whether the server was closing an idle connection just as the request went out, and so never read it. */
+  #metIdleClose(error: Error): boolean {
+    const atOnce = performance.now() - this.#sentAt < ROUND_TRIP_MS;
+    return atOnce && this.#idleBefore >= SHORTEST_IDLE_LIMIT_MS && closedByPeer(error);
+  }
+}

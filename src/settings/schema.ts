@@ -87,9 +87,13 @@ const model = z.strictObject({
 
 export const settingsSchema = z.strictObject({
   /** A SQLite file, `:memory:`, or a `postgres://` address. */
-  database: text.default("./dragoman.db"),
+  database: text
+    .regex(/^(?!(?!postgres(?:ql)?:)\w+:\/\/)/, "must be a file's path or a postgres:// address")
+    .default("./dragoman.db"),
   admin_key: headerValue.optional(),
-  providers: z.record(z.string().regex(/^[\w.-]+$/, "can hold only letters, digits, _, . and -"), provider).default({}),
+  providers: z
+    .record(z.string().regex(/^[\w.-]+$/, "can hold only letters, digits, _, . and -"), provider)
+    .refine((providers) => Object.keys(providers).length > 0, "needs at least one provider"),
   models: z.record(text, model).optional(),
   public_catalog: onOrOff.default(false),
   cors: z.strictObject({ origins: oneOrMany(text).default([]) }).prefault({}),

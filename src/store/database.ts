@@ -1,0 +1,71 @@
+import { Kysely } from "kysely";
+import { type Engine, type EngineName, StoreError } from "./engine.ts";
+import { GroupCommit } from "./group-commit.ts";
+import { migrate, pendingMigrations } from "./migration.ts";
+import { MIGRATIONS, type Tables } from "./schema.ts";
+import type { Write } from "./writes.ts";
+
+export function isPostgres(location: string): boolean {
+  return /^postgres(ql)?:\/\//.test(location);
+}
+
+/** SQLite or PostgreSQL, behind one interface. */
+export class Database {
+  readonly engine: EngineName;
+  /** For short reads and transactions, and for compiling writes. On SQLite a transaction holds up every other use. */
+  readonly query: Kysely<Tables>;
+  /** For reads that may take more than a few milliseconds. It returns text and numbers only. */
+  readonly reader: Kysely<Tables>;
+  readonly #engine: Engine;
+  readonly #commits: GroupCommit;
+
+  private constructor(engine: Engine) {
+    this.engine = engine.name;
+    this.query = new Kysely({ dialect: engine.dialect });
+    this.reader = new Kysely({ dialect: engine.readerDialect });
+    this.#engine = engine;
+    this.#commits = new GroupCommit(engine);
+  }
+
+  /**
+   * Opens a file, `:memory:` or a `postgres://` address, and brings its tables up to date.
+   * A SQLite file takes one server at a time, and any number of commands beside it.
+   */
+  static async open(location: string, role: "server" | "command"): Promise<Database> {
+    let engine: Engine | undefined;
+    try {
+      engine = isPostgres(location)
+        ? new (await import("./postgres.ts")).PostgresEngine(location)
+        : new (await import("./sqlite.ts")).SqliteEngine(location, role === "server");
+      const database = new Database(engine);
+      const pending = await pendingMigrations(database.query, engine.name, MIGRATIONS);
+      engine.adopt();
+      if (pending.length > 0) await migrate(database.query, engine.name, MIGRATIONS);
+      return database;
+    } catch (cause) {
+      await engine?.close();
+      if (cause instanceof StoreError) throw cause;
+      // An address can hold a password.
+      const name = isPostgres(location) ? "the PostgreSQL database" : `the database ${location}`;
+      throw new StoreError(`Cannot open ${name}: ${reasonOf(cause)}`, { cause });
+    }
+  }
+
+  /**
+   * Applies all of the writes or none, together with those of other callers in this turn of the event loop.
+   * Once it resolves, they survive the death of the process. Writes that are at fault reject with `RefusedWrite`.
+   */
+  commit(writes: readonly Write[]): Promise<void> {
+    return this.#commits.commit(writes);
+  }
+
+  async close(): Promise<void> {
+    await this.commit([]).catch(() => {});
+    await this.#engine.close();
+  }
+}
+
+function reasonOf(error: unknown): string {
+  if (error instanceof AggregateError) return reasonOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}

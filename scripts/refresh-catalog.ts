@@ -36,7 +36,6 @@ interface GenaiPeriod {
 
 interface GenaiModel {
   id: string;
-  name?: string;
   context_window?: number;
   prices: GenaiPrices | GenaiPeriod[];
   price_variants?: (GenaiPeriod & { when: { service_tier?: string } })[];
@@ -100,7 +99,7 @@ function piModels(path: string, provider: string): PiModel[] {
 function combine(vendor: string, pi: PiModel | undefined, genai: GenaiModel | undefined): PublishedFacts {
   const tokens = pi ? piPricing(vendor, pi) : genai && genaiPricing(pricesToday(genai));
   return {
-    name: (pi?.name ?? genai?.name)?.replace(" (latest)", ""),
+    name: pi?.name.replace(" (latest)", ""),
     contextWindow: pi?.contextWindow ?? genai?.context_window,
     maxOutputTokens: pi?.maxTokens,
     pricing: tokens && { ...tokens, ...(genai ? genaiExtras(genai) : USUAL_EXTRAS[vendor]) },

@@ -8,7 +8,7 @@ import { pathToFileURL } from "node:url";
 import type { PublishedFacts } from "../src/catalog/catalog.ts";
 import { VENDORS } from "../src/catalog/families/index.ts";
 import type { Pricing, TokenPrices } from "../src/catalog/pricing.ts";
-import { plainName, withoutDate } from "../src/catalog/spelling.ts";
+import { withoutDate } from "../src/catalog/spelling.ts";
 
 interface PiCost {
   input: number;
@@ -66,7 +66,6 @@ function unpack(name: string): { path: string; release: string } {
 
 async function refresh(pi: ReturnType<typeof unpack>, genai: ReturnType<typeof unpack>): Promise<void> {
   const { findProvider } = await import(pathToFileURL(join(genai.path, "dist/index.js")).href);
-  const profiles = piModels(pi.path, "amazon-bedrock").filter(({ id }) => id.startsWith("global.anthropic."));
   const lines = VENDORS.flatMap(({ vendor, families }) => {
     const ids = families.flatMap((family) => family.ids);
     const fromPi = piModels(pi.path, vendor);
@@ -75,8 +74,7 @@ async function refresh(pi: ReturnType<typeof unpack>, genai: ReturnType<typeof u
     if (unlisted.length > 0) console.log(`In no family of ${vendor}: ${unlisted.join(", ")}`);
     return ids.map((id) => {
       const named = (model: { id: string }) => model.id === id;
-      const bedrockId = profiles.find((profile) => withoutDate(plainName(profile.id)) === id)?.id;
-      const facts = { ...combine(vendor, fromPi.find(named), fromGenai.find(named)), bedrockId };
+      const facts = combine(vendor, fromPi.find(named), fromGenai.find(named));
       if (!facts.pricing) console.log(`No price for ${id}`);
       return `${JSON.stringify(id)}:${JSON.stringify(facts)}`;
     });

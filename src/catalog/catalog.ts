@@ -14,8 +14,6 @@ export interface PublishedFacts {
   maxOutputTokens?: number;
   /** Absent where no source publishes a price. */
   pricing?: Pricing;
-  /** The model's global inference profile on Bedrock. */
-  bedrockId?: string;
 }
 
 export interface CatalogModel extends ModelTraits, PublishedFacts {

@@ -5,7 +5,7 @@ import type { ModelTraits } from "../catalog/model.ts";
 import { type Pricing, withCachePrices } from "../catalog/pricing.ts";
 import { FORMATS, type Format } from "../conversation/format.ts";
 import type { ModelSettings } from "../settings/schema.ts";
-import { carries, type Offer } from "./offers.ts";
+import { carries, type Offer, vertexFormat } from "./offers.ts";
 import type { Channel, ServedModel } from "./served-model.ts";
 
 type Entry = Partial<ModelSettings>;
@@ -81,7 +81,7 @@ function reach(id: string, offer: Offer, entry: Entry): { traits: ModelTraits; f
 }
 
 function servesIn(format: Format, { provider }: Offer, { vendor, quirks }: ModelTraits): boolean {
-  if (provider.type === "vertex") return format === (vendor === "anthropic" ? "messages" : "gemini");
+  if (provider.type === "vertex") return format === vertexFormat(vendor);
   return format === "chat" ? !quirks.noChat : !quirks.chatWebSearch;
 }
 

@@ -86,19 +86,19 @@ export class OpenDirectory extends Directory {
 
   #at(provider: Provider, name: string): ServedModel {
     const offers = this.#offers.get(provider);
-    const known = findModel(name);
-    const sameModel = known && plainName(known.id) === plainName(name) && !/anthropic\./.test(name);
-    const offer = offers?.get(name) ?? (sameModel ? offers?.get(known.id) : undefined);
-    return assembleModel(`${provider.name}/${name}`, [offer ?? { provider, upstreamModel: name }]);
+    const offer = offers?.get(name) ?? offers?.get(name.replaceAll(".", "-")) ?? { provider, upstreamModel: name };
+    return assembleModel(`${provider.name}/${name}`, [offer]);
   }
 
   /** Another spelling means the catalog's model. A date that the catalog lacks means that very snapshot. */
   #respelled(name: string): ServedModel | undefined {
     const known = findModel(name);
     if (!known) return undefined;
+    const upstreamModel = name.replace(new RegExp(`^(?:models|${known.vendor})/`), "");
+    // A mistyped provider, or a cloud's region, says where the request must go. It cannot go just anywhere.
+    if (/\/|^[a-z-]+\./.test(upstreamModel)) return undefined;
     const spelling = plainName(name);
     if ([known.id, ...known.aliases].some((id) => plainName(id) === spelling)) return super.find(known.id)?.model;
-    const upstreamModel = name.slice(name.lastIndexOf("/") + 1);
     const carriers = [...this.#providers.values()].filter((provider) => carries(provider, known.vendor));
     const offers = carriers.map((provider) => ({ provider, upstreamModel }));
     return offers.length > 0 ? assembleModel(upstreamModel, offers) : undefined;

@@ -1,4 +1,5 @@
-import { type CatalogModel, catalogModels } from "../catalog/catalog.ts";
+import { catalogModels } from "../catalog/catalog.ts";
+import type { Format } from "../conversation/format.ts";
 import type { ListedModel, Provider } from "../providers/provider.ts";
 import type { ProviderType } from "../settings/schema.ts";
 
@@ -22,9 +23,15 @@ const VENDORS_BY_TYPE: Record<ProviderType, readonly string[]> = {
   demo: [],
 };
 
+/** Vertex serves each model in its maker's format alone. */
+export function vertexFormat(vendor: string | undefined): Format {
+  return vendor === "anthropic" ? "messages" : "gemini";
+}
+
 /** Whether the provider is the vendor's own API, or a cloud that carries the vendor's models. */
 export function carries(provider: Provider, vendor: string | undefined): boolean {
   const { dialect } = provider.settings;
+  if (provider.type === "vertex" && !provider.formats.includes(vertexFormat(vendor))) return false;
   return vendor !== undefined && (dialect ? dialect === vendor : VENDORS_BY_TYPE[provider.type].includes(vendor));
 }
 
@@ -32,15 +39,9 @@ export function carries(provider: Provider, vendor: string | undefined): boolean
 export function offersOf(provider: Provider, listing: readonly ListedModel[] = []): Map<string, Offer> {
   const offers = new Map<string, Offer>();
   for (const model of catalogModels()) {
-    if (carries(provider, model.vendor)) offers.set(model.id, { provider, upstreamModel: nameAt(provider, model) });
+    if (carries(provider, model.vendor)) offers.set(model.id, { provider, upstreamModel: model.id });
   }
-  const models = provider.type === "demo" && listing.length === 0 ? [{ id: "demo" }] : listing;
+  const models = provider.type === "demo" ? [{ id: "demo" }] : listing;
   for (const listed of models) offers.set(listed.id, { provider, upstreamModel: listed.id, listed });
   return offers;
-}
-
-function nameAt({ type }: Provider, { id, vendor, aliases, bedrockId }: CatalogModel): string {
-  if (type === "bedrock") return bedrockId ?? `global.anthropic.${id}`;
-  if (type === "vertex" && vendor === "anthropic") return aliases[0]?.replace(/-(\d{8})$/, "@$1") ?? id;
-  return id;
 }

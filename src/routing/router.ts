@@ -36,8 +36,9 @@ export class Router {
     const rebuild = () => {
       this.#directory = build();
     };
-    this.#moves = previous ? previous.#moves : new Moves();
-    this.#discovery = new Discovery(models ? [] : providers.values(), rebuild, previous && previous.#discovery);
+    const [moves, discovery] = previous ? [previous.#moves, previous.#discovery] : [new Moves()];
+    this.#moves = moves;
+    this.#discovery = new Discovery(models ? [] : providers.values(), rebuild, discovery);
     this.#directory = build();
   }
 

@@ -24,11 +24,13 @@ export class SettingsDocument {
 
   constructor(file: string, text: string, env: Environment) {
     if (text.includes("\0")) throw new SettingsError(`${file}: this is not UTF-8 text. Save it as UTF-8.`);
+    if (text.trim() === "") throw new SettingsError(`${file}: the file is empty. Without one, the defaults apply.`);
     this.file = file;
     const masked = text.replace(VARIABLE, "$$\uE000$1\uE001");
     this.yaml = parseDocument(masked, { lineCounter: this.lines, prettyErrors: false, merge: true, stringKeys: true });
     const [fault] = [...this.yaml.errors, ...this.yaml.warnings];
-    if (fault) throw new SettingsError(this.at(fault.pos[0], SYNTAX_ADVICE[fault.code] ?? fault.message));
+    if (fault)
+      throw new SettingsError(this.at(fault.pos[0], SYNTAX_ADVICE[fault.code] ?? `invalid YAML: ${fault.message}`));
     this.expandVariables(env);
     try {
       this.value = this.yaml.toJS() ?? {};

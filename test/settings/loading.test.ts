@@ -125,6 +125,7 @@ describe("a wrong file is refused with its line and the cause", () => {
     ],
     [`${MODEL}    pricing: {input: 0.0000006, output: 1}`, "line 9: models.terra.pricing.input: can have six decimals"],
     [`${MODEL}    pricing: {input: 1}`, "line 9: models.terra.pricing.output: is required"],
+    ["\n", "the file is empty"],
     ["- a list", "line 1: the settings must be a set of `key: value` lines"],
     [Buffer.from(PROVIDER, "utf16le"), "Save it as UTF-8"],
   ])("and without any secret (%#)", (content, message) => {

@@ -22,6 +22,11 @@ export function credentialFailure(provider: string, cause: unknown): GatewayErro
   return new GatewayError(502, "provider_credential_rejected", message, { retryable: false, cause });
 }
 
+export function uploadFailure(cause: Error): GatewayError {
+  if (cause instanceof GatewayError) return cause;
+  return new GatewayError(400, "upload_interrupted", "The upload broke off before its end.", { cause });
+}
+
 export function closedByPeer(error: Error): boolean {
   return ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"].includes(errorCode(error));
 }

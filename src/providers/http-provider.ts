@@ -47,12 +47,13 @@ export class HttpProvider implements Provider {
     this.type = settings.type;
     this.formats = settings.formats ?? platform.formats;
     this.settings = settings;
-    this.credentials = Math.max(1, settings.api_key.length);
+    const apiKeys = platform.ownKey ? [platform.ownKey] : settings.api_key;
+    this.credentials = Math.max(1, apiKeys.length);
     this.scrub = createScrubber(platform.origin, settings);
     this.#platform = platform;
     this.#env = env;
     for (const format of FORMATS) {
-      const keys = settings.api_key.map((key) => platform.keyHeaders(key, format));
+      const keys = apiKeys.map((key) => platform.keyHeaders(key, format));
       const headers = (keys.length > 0 ? keys : [{}]).map((key) => standingHeaders(format, key, settings.headers));
       this.#headers.set(format, headers);
     }
@@ -60,7 +61,7 @@ export class HttpProvider implements Provider {
 
   send(call: Call, handler: CallHandler): RunningCall {
     const platform = this.#platform;
-    const transfer = new Transfer(this.name, platform.adaptReply?.(call, handler) ?? handler);
+    const transfer = new Transfer(this.name, handler, platform.filterReply?.bind(platform, call));
     try {
       const given = this.#headersFor(call);
       const { path, headers, body } = platform.route?.(call, given) ?? {
@@ -85,8 +86,7 @@ export class HttpProvider implements Provider {
       const { method, body } = request;
       if (body === undefined) delete headers["content-type"];
       const transfer = new Transfer(this.name, handler);
-      // The upload can break off before undici is listening to it.
-      if (body instanceof Readable) body.on("error", (error) => transfer.onError(error));
+      if (body instanceof Readable) body.on("error", (error) => transfer.onUploadError(error));
       this.#start(transfer, { origin, method, path, headers, body });
       return transfer;
     });

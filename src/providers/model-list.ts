@@ -2,6 +2,7 @@ import { text } from "node:stream/consumers";
 import { GatewayError } from "../conversation/errors.ts";
 import { FORMAT_NAMES, FORMATS } from "../conversation/format.ts";
 import { isObject, type JsonObject, parseObject } from "../conversation/json.ts";
+import { asObject } from "../conversation/loose.ts";
 import { pathSegment } from "./paths.ts";
 import type { ListedModel, Provider } from "./provider.ts";
 
@@ -24,7 +25,7 @@ export async function listCompatibleModels(provider: Provider): Promise<ListedMo
   const fetchDetails = async () => {
     for (const entry of incomplete) {
       const { tokenlab } = await getDetail(provider, entry.id, signal);
-      entry.tokenlab = { ...members(entry.tokenlab), ...members(tokenlab) };
+      entry.tokenlab = { ...asObject(entry.tokenlab), ...asObject(tokenlab) };
     }
   };
   await Promise.all(Array.from({ length: DETAILS_AT_ONCE }, fetchDetails));
@@ -49,7 +50,7 @@ async function getObject(provider: Provider, path: string, signal: AbortSignal):
 }
 
 function listedModel(entry: Entry): ListedModel {
-  const tokenlab = members(entry.tokenlab);
+  const tokenlab = asObject(entry.tokenlab);
   const accepted = tokenlab.accepted_request_formats;
   const formats = Array.isArray(accepted) ? FORMATS.filter((format) => accepted.includes(FORMAT_NAMES[format])) : [];
   return {
@@ -64,13 +65,9 @@ function listedModel(entry: Entry): ListedModel {
     maxOutputTokens: firstCount(
       tokenlab.max_output_tokens,
       entry.max_completion_tokens,
-      members(entry.top_provider).max_completion_tokens,
+      asObject(entry.top_provider).max_completion_tokens,
     ),
   };
-}
-
-function members(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
 }
 
 function firstCount(...values: unknown[]): number | undefined {

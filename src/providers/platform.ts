@@ -1,16 +1,35 @@
 import type { Readable } from "node:stream";
 import type { Format } from "../conversation/format.ts";
 import type { ProviderSettings } from "../settings/schema.ts";
-import type { Call, CallBody, CallHandler, Environment, ListedModel, Provider, RequestHeaders } from "./provider.ts";
+import type {
+  Call,
+  CallBody,
+  CallHandler,
+  Environment,
+  ListedModel,
+  Provider,
+  RequestHeaders,
+  ResponseHeaders,
+} from "./provider.ts";
 
 /** A request as it goes on the wire. */
-export interface Outgoing<Body = CallBody | Readable | undefined> {
+export interface Outgoing {
   origin: string;
   method: string;
   path: string;
   /** Often shared between requests: copy it to change it. */
   headers: RequestHeaders;
-  body: Body;
+  body: CallBody | Readable | undefined;
+}
+
+export type Routed = Pick<Outgoing, "path" | "headers" | "body">;
+
+export type ReplySink = Pick<CallHandler, "onHeaders" | "onData">;
+
+/** Takes a reply's body, and gives its sink the headers and the body in the vendor's own form. It may throw. */
+export interface ReplyFilter {
+  push(chunk: Buffer): void;
+  finish(): void;
 }
 
 /** What sets one type of provider apart. `HttpProvider` does the rest. */
@@ -18,20 +37,27 @@ export interface Platform {
   /** What it speaks unless the settings say otherwise. */
   formats: Format[];
   origin: string;
+  /** Used in place of the keys in the settings. */
+  ownKey?: string;
   keyHeaders(key: string, format: Format): RequestHeaders;
   /** Where a path of the vendor's own API is on this platform. */
   locate(path: string, format: Format): string;
   /** Addresses a call, where `locate` is not enough. */
-  route?(call: Call, headers: RequestHeaders): Pick<Outgoing<CallBody>, "path" | "headers" | "body">;
+  route?(call: Call, headers: RequestHeaders): Routed;
   /** Adds what has to be waited for, such as a token or a signature. */
   complete?(request: Outgoing): Promise<Outgoing>;
-  /** Wraps a handler so that it receives the reply in the vendor's own form. */
-  adaptReply?(call: Call, handler: CallHandler): CallHandler;
+  /** Undefined for a reply that is in the vendor's own form already. */
+  filterReply?(call: Call, status: number, headers: ResponseHeaders, sink: ReplySink): ReplyFilter | undefined;
   listModels?(provider: Provider): Promise<ListedModel[]>;
   close?(): Promise<void>;
 }
 
 export type PlatformFactory = (settings: ProviderSettings, env: Environment) => Platform;
+
+export function requiredBaseUrl({ type, base_url }: ProviderSettings): string {
+  if (base_url === undefined) throw new Error(`A provider of type ${type} needs a base_url.`);
+  return base_url;
+}
 
 /** Runs `load` on first use, and again only after it has failed. */
 export function lazily<T>(load: () => Promise<T>): () => Promise<T> {

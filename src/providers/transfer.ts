@@ -1,19 +1,24 @@
 import { Readable } from "node:stream";
 import { type Dispatcher, util } from "undici";
 import { asGatewayError, type GatewayError } from "../conversation/errors.ts";
-import { closedByPeer, transferFailure, unreachable } from "./failures.ts";
-import type { CallHandler, RunningCall } from "./provider.ts";
+import { closedByPeer, transferFailure, unreachable, uploadFailure } from "./failures.ts";
+import type { ReplyFilter, ReplySink } from "./platform.ts";
+import type { CallHandler, ResponseHeaders, RunningCall } from "./provider.ts";
 
 /** No server closes a connection for idleness sooner than this. */
 const SHORTEST_IDLE_LIMIT_MS = 900;
 /** A close that crossed the request on the wire arrives within one round trip. */
 const ROUND_TRIP_MS = 400;
 
+type ChooseFilter = (status: number, headers: ResponseHeaders, sink: ReplySink) => ReplyFilter | undefined;
+
 /** One request and its reply. It has undici's raw callbacks, which cost less than the controller interface. */
 export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
   connection: { idleSince: number } | undefined;
   readonly #provider: string;
   readonly #handler: CallHandler;
+  readonly #chooseFilter: ChooseFilter | undefined;
+  #filter: ReplyFilter | undefined;
   #resend: (() => void) | undefined;
   #abortRequest: (() => void) | undefined;
   #resumeReading: (() => void) | undefined;
@@ -22,9 +27,10 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
   #paused = false;
   #over = false;
 
-  constructor(provider: string, handler: CallHandler) {
+  constructor(provider: string, handler: CallHandler, chooseFilter?: ChooseFilter) {
     this.#provider = provider;
     this.#handler = handler;
+    this.#chooseFilter = chooseFilter;
   }
 
   start(dispatcher: Dispatcher, options: Dispatcher.DispatchOptions): void {
@@ -80,7 +86,8 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
       throw unreachable(this.#provider, "it answered with a redirect, so its base_url needs correcting");
     }
     try {
-      this.#handler.onHeaders(status, headers);
+      this.#filter = this.#chooseFilter?.(status, headers, this.#sink());
+      if (!this.#filter) this.#handler.onHeaders(status, headers);
     } catch (error) {
       throw asGatewayError(error);
     }
@@ -89,8 +96,9 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
 
   onData(chunk: Buffer): boolean {
     try {
+      if (this.#filter) this.#filter.push(chunk);
       // The parser hands over an empty chunk when it is resumed.
-      if (chunk.length > 0) this.#handler.onData(chunk);
+      else if (chunk.length > 0) this.#handler.onData(chunk);
     } catch (error) {
       throw asGatewayError(error);
     }
@@ -98,6 +106,12 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
   }
 
   onComplete(): void {
+    try {
+      this.#filter?.finish();
+    } catch (error) {
+      this.fail(asGatewayError(error));
+      return;
+    }
     if (this.#over) return;
     this.#over = true;
     this.#handler.onEnd();
@@ -110,6 +124,18 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
     this.#abortRequest = this.#resend = undefined;
     if (sent && resend && this.#metIdleClose(error)) queueMicrotask(resend);
     else this.fail(transferFailure(this.#provider, error, sent));
+  }
+
+  /** A broken upload is the sender's fault, so it must not count against the provider. */
+  onUploadError(error: Error): void {
+    this.fail(uploadFailure(error));
+  }
+
+  #sink(): ReplySink {
+    return {
+      onHeaders: (status, headers) => this.#over || this.#handler.onHeaders(status, headers),
+      onData: (chunk) => this.#over || this.#handler.onData(chunk),
+    };
   }
 
   /** Whether the server was closing an idle connection just as the request went out, and so never read it. */

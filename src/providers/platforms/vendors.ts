@@ -3,7 +3,7 @@ import type { Format } from "../../conversation/format.ts";
 import { bearer, vendorKeyHeaders } from "../headers.ts";
 import { listCompatibleModels } from "../model-list.ts";
 import { splitBaseUrl } from "../paths.ts";
-import type { Platform, PlatformFactory } from "../platform.ts";
+import { type Platform, type PlatformFactory, requiredBaseUrl } from "../platform.ts";
 
 /** `openaiPath` is where the OpenAI formats are served, below the root that the other two start from. */
 export function vendorLayout(baseUrl: string, openaiPath: string, formats: Format[]): Platform {
@@ -23,7 +23,7 @@ export const openai: PlatformFactory = ({ base_url = "https://api.openai.com/v1"
 };
 
 export const openaiCompatible: PlatformFactory = (settings, env) => ({
-  ...openai(settings, env),
+  ...openai({ ...settings, base_url: requiredBaseUrl(settings) }, env),
   formats: ["chat"],
   // Servers that add another vendor's format disagree about which header carries the key there.
   keyHeaders: (key, format) => ({ ...bearer(key), ...vendorKeyHeaders(key, format) }),

@@ -55,6 +55,10 @@ export interface ToolName {
   namespace?: string;
 }
 
+export function toolKey({ name, namespace }: ToolName): string {
+  return namespace ? `${namespace}\n${name}` : name;
+}
+
 export interface ToolChoice {
   mode: "auto" | "none" | "required";
   /** Limits the choice. One name with `required` forces that tool. */
@@ -98,6 +102,8 @@ export interface Request {
   tools: Tool[];
   webSearch?: WebSearch;
   settings: Settings;
+  /** Asks the provider to go on with a reply that it paused. */
+  resumeToken?: string;
 }
 
 /** A request as a client sent it, with what only a provider of the client's own format can honour. */
@@ -110,6 +116,8 @@ export interface ClientRequest extends Request {
   obstacle?: GatewayError;
   /** How many answers are asked for, and billed. */
   candidates: number;
+  /** Models that a hosted tool would consult. */
+  sideModels: string[];
   /** The history holds something that this gateway wrote and no provider can read. */
   translatedHistory: boolean;
 }

@@ -100,8 +100,6 @@ export interface ResultPart {
   callId: string;
   parts: (TextPart | MediaPart | FoundToolPart)[];
   isError?: boolean;
-  /** The client gave a JSON object, and the first part holds its text. */
-  structured?: boolean;
   cache?: CacheMark;
 }
 
@@ -116,8 +114,6 @@ export interface SystemTurn {
 export interface UserTurn {
   role: "user";
   parts: UserPart[];
-  /** Tells speakers apart, on Chat. */
-  name?: string;
 }
 
 export interface AssistantTurn {

@@ -1,0 +1,237 @@
+// What each server's version of a format accepts, whatever the model. A new compatible server is one entry here.
+import type { Format } from "../conversation/format.ts";
+import type { MediaKind, MediaSource } from "../conversation/turns.ts";
+
+/** The settings that tune an answer without changing its meaning. */
+export const KNOBS = [
+  "temperature",
+  "topP",
+  "topK",
+  "seed",
+  "frequencyPenalty",
+  "presencePenalty",
+  "verbosity",
+  "serviceTier",
+  "user",
+  "cacheKey",
+] as const;
+
+export type Knob = (typeof KNOBS)[number];
+
+export interface Dialect {
+  format: Format;
+  /** Whose signatures and file ids the server understands. Absent where that differs from one server to the next. */
+  vendor?: string;
+  knobs: readonly Knob[];
+  maxTemperature: number;
+  maxStopSequences: number;
+  minOutputTokens: number;
+  /** The output limit to send when the server needs one and neither the client nor the catalog has it. */
+  requiredOutputLimit?: number;
+  /** Takes reasoning as a number of tokens. */
+  budgets?: boolean;
+  /** Can be told to make one call at a time. */
+  serialCalls?: boolean;
+  toolName: RegExp;
+  callId: RegExp;
+  /** The length of the ids made to replace those that do not fit. */
+  callIdLength: number;
+  freeformTools?: boolean;
+  deferredTools?: boolean;
+  /** Which subset of JSON Schema the server enforces. */
+  schemas: "openai" | "anthropic" | "any" | "none";
+  /** How JSON output without a schema is had. */
+  jsonMode: "native" | "needs_mention" | "none";
+  media: Partial<Record<MediaKind, readonly MediaSource["type"][]>>;
+  resultMedia?: boolean;
+  laterSystem: "anywhere" | "after_user" | "never";
+  developerRole?: boolean;
+  /** The conversation must open with the user, and no text may be blank. */
+  strictTurns?: boolean;
+  /** A final assistant turn is continued, not answered. */
+  prefills?: boolean;
+  webSearch?: readonly ("maxUses" | "allowedDomains" | "blockedDomains" | "location")[];
+  /** `marks`: nothing is cached unless marked. `prefix`: the same, and one top-level mark covers the whole prompt. */
+  caching?: "marks" | "prefix" | "breakpoints";
+  chat?: ChatDialect;
+}
+
+export interface ChatDialect {
+  outputLimit: "max_tokens" | "max_completion_tokens";
+  reasoningSwitch: "effort" | "thinking" | "object";
+  /** With tools, every assistant message must have `reasoning_content`. */
+  needsReasoningEcho?: boolean;
+  /** Reports usage unasked, and refuses `stream_options`. */
+  noStreamOptions?: boolean;
+}
+
+const EVERY_SOURCE = ["base64", "url", "file"] as const;
+const SAMPLING = ["temperature", "topP", "seed", "frequencyPenalty", "presencePenalty"] as const;
+const OPENAI_ACCOUNT = ["verbosity", "serviceTier", "user", "cacheKey"] as const;
+const COMPATIBLE_CHAT: ChatDialect = { outputLimit: "max_tokens", reasoningSwitch: "effort" };
+
+const compatible: Dialect = {
+  format: "chat",
+  knobs: [...SAMPLING, "user"],
+  maxTemperature: 2,
+  maxStopSequences: 4,
+  minOutputTokens: 1,
+  serialCalls: true,
+  toolName: /^[\w-]{1,64}$/,
+  callId: /^.{1,40}$/,
+  callIdLength: 24,
+  schemas: "any",
+  jsonMode: "native",
+  media: { image: ["base64", "url"], document: ["base64"], audio: ["base64"] },
+  laterSystem: "anywhere",
+  chat: COMPATIBLE_CHAT,
+};
+
+// The chat templates of open models often refuse a system message anywhere but first.
+const local: Dialect = { ...compatible, knobs: [...SAMPLING, "topK"], laterSystem: "never" };
+
+const openai = {
+  vendor: "openai",
+  schemas: "openai",
+  jsonMode: "needs_mention",
+  developerRole: true,
+  caching: "breakpoints",
+} as const;
+
+const anthropic: Dialect = {
+  format: "messages",
+  vendor: "anthropic",
+  knobs: ["temperature", "topP", "topK", "user"],
+  maxTemperature: 1,
+  maxStopSequences: Number.POSITIVE_INFINITY,
+  minOutputTokens: 0,
+  requiredOutputLimit: 8192,
+  budgets: true,
+  serialCalls: true,
+  toolName: /^[\w-]{1,128}$/,
+  callId: /^[\w-]+$/,
+  callIdLength: 24,
+  deferredTools: true,
+  schemas: "anthropic",
+  jsonMode: "none",
+  media: { image: EVERY_SOURCE, document: EVERY_SOURCE },
+  resultMedia: true,
+  laterSystem: "after_user",
+  strictTurns: true,
+  prefills: true,
+  webSearch: ["maxUses", "allowedDomains", "blockedDomains", "location"],
+  caching: "prefix",
+};
+
+const anthropicInCloud: Dialect = {
+  ...anthropic,
+  media: { image: ["base64"], document: ["base64"] },
+  caching: "marks",
+};
+
+export const DIALECTS = {
+  compatible,
+  openaiChat: {
+    ...compatible,
+    ...openai,
+    knobs: [...SAMPLING, ...OPENAI_ACCOUNT],
+    media: { image: ["base64", "url"], document: ["base64", "file"], audio: ["base64"] },
+    chat: { outputLimit: "max_completion_tokens", reasoningSwitch: "effort" },
+  },
+  deepseek: {
+    ...compatible,
+    vendor: "deepseek",
+    knobs: ["temperature", "topP", "frequencyPenalty", "presencePenalty"],
+    maxStopSequences: 16,
+    serialCalls: false,
+    schemas: "none",
+    jsonMode: "needs_mention",
+    chat: { ...COMPATIBLE_CHAT, reasoningSwitch: "thinking", needsReasoningEcho: true },
+  },
+  openrouter: {
+    ...compatible,
+    knobs: [...SAMPLING, "topK", "user", "verbosity"],
+    budgets: true,
+    media: { ...compatible.media, document: ["base64", "url"] },
+    caching: "marks",
+    chat: { ...COMPATIBLE_CHAT, reasoningSwitch: "object" },
+  },
+  vllm: local,
+  llamacpp: local,
+  ollama: { ...local, knobs: SAMPLING, serialCalls: false, media: { image: ["base64"] } },
+  groq: { ...compatible, knobs: ["temperature", "topP", "seed", "user"], jsonMode: "needs_mention" },
+  mistral: {
+    ...compatible,
+    vendor: "mistral",
+    knobs: ["temperature", "topP", "frequencyPenalty", "presencePenalty", "cacheKey"],
+    maxTemperature: 1.5,
+    callId: /^[a-zA-Z0-9]{9}$/,
+    callIdLength: 9,
+    laterSystem: "never",
+    chat: { ...COMPATIBLE_CHAT, noStreamOptions: true },
+  },
+  google: { ...compatible, vendor: "google", knobs: ["temperature", "topP"], laterSystem: "never" },
+  openaiResponses: {
+    ...compatible,
+    ...openai,
+    format: "responses",
+    knobs: ["temperature", "topP", ...OPENAI_ACCOUNT],
+    maxStopSequences: 0,
+    minOutputTokens: 16,
+    callId: /^.{1,64}$/,
+    freeformTools: true,
+    media: { image: EVERY_SOURCE, document: EVERY_SOURCE },
+    resultMedia: true,
+    webSearch: ["maxUses", "allowedDomains", "location"],
+    chat: undefined,
+  },
+  anthropic,
+  anthropicOnVertex: anthropicInCloud,
+  anthropicOnBedrock: { ...anthropicInCloud, webSearch: undefined },
+  gemini: {
+    format: "gemini",
+    vendor: "google",
+    knobs: [...SAMPLING, "topK", "serviceTier"],
+    maxTemperature: 2,
+    maxStopSequences: 5,
+    minOutputTokens: 1,
+    budgets: true,
+    toolName: /^[A-Za-z_][\w.:-]{0,127}$/,
+    callId: /./,
+    callIdLength: 24,
+    schemas: "any",
+    jsonMode: "native",
+    media: { image: EVERY_SOURCE, document: EVERY_SOURCE, audio: EVERY_SOURCE, video: EVERY_SOURCE },
+    resultMedia: true,
+    laterSystem: "never",
+    strictTurns: true,
+    prefills: true,
+    webSearch: [],
+  },
+} as const satisfies Record<string, Dialect>;
+
+const CHAT_SERVERS = ["deepseek", "openrouter", "vllm", "ollama", "llamacpp", "groq", "mistral", "google"] as const;
+
+/** What the settings say of a provider. */
+export interface Server {
+  name: string;
+  type: string;
+  dialect?: string;
+  baseUrl?: string;
+}
+
+export function dialectOf(format: Format, server: Server, modelVendor: string | undefined): Dialect {
+  if (format === "gemini") return DIALECTS.gemini;
+  if (format === "responses") return DIALECTS.openaiResponses;
+  if (format === "messages") {
+    if (server.type === "bedrock") return DIALECTS.anthropicOnBedrock;
+    return server.type === "vertex" ? DIALECTS.anthropicOnVertex : DIALECTS.anthropic;
+  }
+  if (server.type !== "openai-compatible" && !server.dialect) return DIALECTS.openaiChat;
+  const clues =
+    server.dialect ?? `${server.name} ${server.baseUrl ?? ""}`.toLowerCase().replace(/llama.cpp/, "llamacpp");
+  const named = CHAT_SERVERS.find((name) => clues.includes(name));
+  if (named) return DIALECTS[named];
+  // An unknown server that offers one of these models passes its maker's demands on.
+  return modelVendor === "deepseek" || modelVendor === "mistral" ? DIALECTS[modelVendor] : compatible;
+}

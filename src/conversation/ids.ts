@@ -1,0 +1,18 @@
+import { randomUUID } from "node:crypto";
+
+// The mark tells this gateway's ids from a provider's when a client sends them back.
+const MINTED = /^[a-z]+_dg[0-9a-f]{30}$/;
+
+/** An unguessable id that fits every format: `call_` and this make 37 characters. */
+export function mintId(prefix: string): string {
+  return `${prefix}_dg${randomUUID().replaceAll("-", "").slice(2)}`;
+}
+
+/** An id for a call that came without one. It depends on the position alone, so each turn repeats it. */
+export function idByPosition(turn: number, call: number): string {
+  return `call_dg${turn.toString(16).padStart(22, "0")}${call.toString(16).padStart(8, "0")}`;
+}
+
+export function isMinted(id: unknown): boolean {
+  return typeof id === "string" && MINTED.test(id);
+}

@@ -1,0 +1,176 @@
+import * as z from "zod";
+import { invalidRequest } from "../../conversation/errors.ts";
+import type { JsonObject } from "../../conversation/json.ts";
+import { asObjects, asText } from "../../conversation/loose.ts";
+import {
+  type AssistantTurn,
+  type CallPart,
+  type MediaPart,
+  type TextPart,
+  type Turn,
+  textPart,
+} from "../../conversation/turns.ts";
+import { sourceOfUrl } from "../media.ts";
+import { cacheFields, fileFields, readCacheFields, readFile } from "../openai/fields.ts";
+import { anyObject, cacheControl, check, objects, type Reading, readCacheControl, textOrObjects } from "../reading.ts";
+
+const inputMessage = z.object({ content: textOrObjects, name: z.string().nullish(), cache_control: cacheControl });
+const toolMessage = z.object({
+  tool_call_id: z.string(),
+  content: textOrObjects.nullable(),
+  is_error: z.boolean().nullish(),
+  cache_control: cacheControl,
+});
+const assistantMessage = z.object({
+  content: textOrObjects.nullish(),
+  refusal: z.string().nullish(),
+  tool_calls: objects.nullish(),
+  images: objects.nullish(),
+  reasoning_details: z.union([anyObject, objects], "expected an object or a list of objects").nullish(),
+  cache_control: cacheControl,
+});
+
+export function readMessages(messages: JsonObject[], reading: Reading): Turn[] {
+  const turns: Turn[] = [];
+  for (const [index, message] of messages.entries()) {
+    const turn = readMessage(message, `messages[${index}]`, reading);
+    if (turn) turns.push(turn);
+  }
+  return turns;
+}
+
+function readMessage(message: JsonObject, path: string, reading: Reading): Turn | undefined {
+  const { role } = message;
+  if (role === "assistant") return readAssistant(message, path, reading);
+  if (role === "tool") {
+    const { tool_call_id, content, is_error, cache_control } = check(toolMessage, message, path);
+    const parts = readContent(content, path, reading);
+    const cache = readCacheControl(cache_control);
+    return {
+      role: "user",
+      parts: [{ type: "result", callId: tool_call_id, parts, isError: is_error ?? undefined, cache }],
+    };
+  }
+  if (role === "function")
+    return reading.obstacle(`${path}.role`, "is not translated. Use tool_calls and the role tool.");
+  if (role !== "user" && role !== "system" && role !== "developer") {
+    throw invalidRequest(
+      `${path}.role`,
+      role ? "expected system, developer, user, assistant or tool." : "is required.",
+    );
+  }
+  const { content, name, cache_control } = check(inputMessage, message, path);
+  const parts = readContent(content, path, reading);
+  const last = parts.at(-1);
+  if (last && cache_control) last.cache = readCacheControl(cache_control);
+  if (name) reading.adjustments.leftOut("messages.name");
+  if (role === "user") return { role, parts };
+  if (parts.some((part) => part.type !== "text"))
+    reading.obstacle(`${path}.content`, "a system message can hold only text.");
+  return { role, parts: parts.filter((part) => part.type === "text") };
+}
+
+const textBlock = z.object({ text: z.string(), ...cacheFields });
+const imageBlock = z.object({ image_url: z.object({ url: z.string(), detail: z.string().nullish() }), ...cacheFields });
+const fileBlock = z.object({ file: z.object(fileFields), ...cacheFields });
+const audioBlock = z.object({ input_audio: z.object({ data: z.string(), format: z.string() }) });
+
+function readContent(content: string | JsonObject[] | null | undefined, path: string, reading: Reading) {
+  if (typeof content === "string") return [textPart(content)] as (TextPart | MediaPart)[];
+  return content?.flatMap((block, index) => readBlock(block, `${path}.content[${index}]`, reading) ?? []) ?? [];
+}
+
+function readBlock(block: JsonObject, path: string, reading: Reading): TextPart | MediaPart | undefined {
+  switch (block.type) {
+    case "text": {
+      const fields = check(textBlock, block, path);
+      return { type: "text", text: fields.text, cache: readCacheFields(fields) };
+    }
+    case "image_url": {
+      const fields = check(imageBlock, block, path);
+      const { url, detail } = fields.image_url;
+      const source = sourceOfUrl(url, `${path}.image_url.url`);
+      return { type: "media", kind: "image", source, detail: detail ?? undefined, cache: readCacheFields(fields) };
+    }
+    case "file": {
+      const fields = check(fileBlock, block, path);
+      return { ...readFile(fields.file, `${path}.file`), cache: readCacheFields(fields) };
+    }
+    case "input_audio": {
+      const { data, format } = check(audioBlock, block, path).input_audio;
+      return { type: "media", kind: "audio", source: { type: "base64", mediaType: `audio/${format}`, data } };
+    }
+    case "refusal":
+      return textPart(asText(block.refusal));
+    case "thinking":
+      reading.adjustments.recovery("reasoning", "another vendor's left out");
+      return undefined;
+    default:
+      return reading.nativeOnly(path, `content of type "${check(z.string(), block.type, `${path}.type`)}"`);
+  }
+}
+
+function readAssistant(message: JsonObject, path: string, reading: Reading): AssistantTurn {
+  const fields = check(assistantMessage, message, path);
+  const turn: AssistantTurn = { role: "assistant", parts: [] };
+  const details = fields.reasoning_details;
+  if (details === null) reading.translatedHistory = true;
+  if (details) readReasoningDetails(Array.isArray(details) ? details : [details], turn, reading);
+  const shown = asText(message.reasoning_content) || asText(message.reasoning);
+  if (shown && turn.parts.length === 0) turn.parts.push({ type: "reasoning", text: shown });
+  if (message.function_call || message.audio) reading.nativeOnly(path, "a message with function_call or audio");
+
+  for (const part of readContent(fields.content, path, reading))
+    if (part.type !== "text" || part.text) turn.parts.push(part);
+  for (const part of readContent(fields.images, path, reading)) turn.parts.push(part);
+  if (fields.refusal) turn.parts.push({ type: "refusal", text: fields.refusal });
+  for (const [index, call] of (fields.tool_calls ?? []).entries())
+    turn.parts.push(readCall(call, `${path}.tool_calls[${index}]`));
+  const last = turn.parts.at(-1);
+  if (fields.cache_control && (last?.type === "text" || last?.type === "call"))
+    last.cache = readCacheControl(fields.cache_control);
+  return turn;
+}
+
+/** Besides carriers, takes the bare Claude signatures of histories that began on another service. */
+function readReasoningDetails(details: JsonObject[], turn: AssistantTurn, reading: Reading): void {
+  let text = "";
+  for (const detail of asObjects(details)) {
+    const { signature, data, format } = detail;
+    text += asText(detail.thinking ?? detail.text);
+    if (!signature && !data) continue;
+    if (!reading.takeCarrier(turn, signature ?? data)) {
+      const isClaude = format
+        ? asText(format).startsWith("anthropic")
+        : Boolean(signature) || detail.type === "redacted_thinking";
+      const native = {
+        origin: isClaude ? "messages:anthropic" : "chat:unknown",
+        data: signature ? { signature } : { redacted: data },
+      };
+      turn.parts.push({ type: "reasoning", text, native });
+    }
+    text = "";
+  }
+}
+
+const functionCall = z.object({
+  id: z.string(),
+  function: z.object({ name: z.string(), arguments: z.string().nullish() }),
+  cache_control: cacheControl,
+});
+const customCall = z.object({ id: z.string(), custom: z.object({ name: z.string(), input: z.string() }) });
+
+function readCall(call: JsonObject, path: string): CallPart {
+  if (call.type === "custom") {
+    const { id, custom } = check(customCall, call, path);
+    return { type: "call", id, name: custom.name, input: custom.input, freeform: true };
+  }
+  const { id, function: called, cache_control } = check(functionCall, call, path);
+  return {
+    type: "call",
+    id,
+    name: called.name,
+    input: called.arguments || "{}",
+    cache: readCacheControl(cache_control),
+  };
+}

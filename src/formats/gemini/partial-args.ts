@@ -1,0 +1,30 @@
+import type { JsonObject } from "../../conversation/json.ts";
+import { asText } from "../../conversation/loose.ts";
+
+const PATH_STEP = /\.([^.[]+)|\[(\d{1,6})\]|\[['"](.*?)['"]\]/g;
+
+/** Applies one of the fragments in which Vertex can stream a call's arguments. Strings arrive in pieces. */
+export function applyPartialArg(args: JsonObject, fragment: JsonObject): void {
+  const steps = [...asText(fragment.jsonPath).matchAll(PATH_STEP)].map(
+    ([, name, index, quoted]) => name ?? quoted ?? Number(index),
+  );
+  const own = (holder: object, step: string | number): unknown =>
+    Object.hasOwn(holder, step) ? Reflect.get(holder, step) : undefined;
+  let holder: object = args;
+  for (const [position, step] of steps.entries()) {
+    const next = steps[position + 1];
+    const existing = own(holder, step);
+    const leaf =
+      typeof fragment.stringValue === "string"
+        ? asText(existing) + fragment.stringValue
+        : (fragment.numberValue ?? fragment.boolValue ?? null);
+    const child = typeof existing === "object" && existing !== null ? existing : typeof next === "number" ? [] : {};
+    Object.defineProperty(holder, step, {
+      value: next === undefined ? leaf : child,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
+    holder = child;
+  }
+}

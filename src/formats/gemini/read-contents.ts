@@ -1,0 +1,157 @@
+import * as z from "zod";
+import { invalidRequest } from "../../conversation/errors.ts";
+import { idByPosition } from "../../conversation/ids.ts";
+import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
+import { asText } from "../../conversation/loose.ts";
+import {
+  type AssistantPart,
+  type AssistantTurn,
+  type CallPart,
+  callsOf,
+  type MediaPart,
+  type ResultPart,
+  type TextPart,
+  type Turn,
+  textPart,
+} from "../../conversation/turns.ts";
+import { kindOf, mediaTypeOfName } from "../media.ts";
+import { anyObject, check, type Reading } from "../reading.ts";
+import { camelCased, message, messages } from "./protobuf.ts";
+import { isPlaceholder } from "./signatures.ts";
+
+const ORIGIN = "gemini:google";
+const GOOGLE_FILE = /^(?:gs:\/\/|files\/|https?:\/\/[^/]+\/(?:.*\/)?v1[a-z0-9]*\/files\/)/;
+
+const content = z.object({ role: z.string().nullish(), parts: messages.nullish() });
+const inlineData = message({ mimeType: z.string(), data: z.string() });
+const fileData = message({ mimeType: z.string().nullish(), fileUri: z.string() });
+const functionCall = z.object({ id: z.string().nullish(), name: z.string(), args: anyObject.nullish() });
+const functionResponse = z.object({
+  id: z.string().nullish(),
+  name: z.string(),
+  response: anyObject.nullish(),
+  parts: messages.nullish(),
+});
+
+/** Reads `systemInstruction` and `contents` into turns. */
+export class Contents {
+  readonly turns: Turn[] = [];
+  private readonly reading: Reading;
+  /** The last model turn's calls that have no response yet. */
+  private unanswered: CallPart[] = [];
+
+  constructor(reading: Reading) {
+    this.reading = reading;
+  }
+
+  readSystem(instruction: JsonObject | string): void {
+    const given =
+      typeof instruction === "string"
+        ? [{ text: instruction }]
+        : check(content, instruction, "systemInstruction").parts;
+    const parts = given?.map((part, index) =>
+      textPart(check(z.string(), part.text, `systemInstruction.parts[${index}].text`)),
+    );
+    if (parts?.length) this.turns.push({ role: "system", parts });
+  }
+
+  readContents(contents: JsonObject[]): void {
+    for (const [index, raw] of contents.entries()) {
+      const path = `contents[${index}]`;
+      const fields = check(content, raw, path);
+      const role = fields.role?.toLowerCase() || "user";
+      const parts = (fields.parts ?? []).map(camelCased);
+      if (role === "model") this.readModel(parts, path);
+      else if (role === "user" || role === "function" || role === "tool") this.readUser(parts, path);
+      else throw invalidRequest(`${path}.role`, "expected user or model.");
+    }
+    this.endModelTurn();
+  }
+
+  private readUser(parts: JsonObject[], path: string): void {
+    this.endModelTurn();
+    const read = (part: JsonObject, at: string) =>
+      part.functionResponse ? this.readResult(part.functionResponse, at) : this.readInput(part, at);
+    this.turns.push({
+      role: "user",
+      parts: parts.flatMap((part, index) => read(part, `${path}.parts[${index}]`) ?? []),
+    });
+  }
+
+  private readInput(part: JsonObject, path: string): TextPart | MediaPart | undefined {
+    if (part.text !== undefined && part.text !== null) return textPart(check(z.string(), part.text, `${path}.text`));
+    if (part.inlineData) {
+      const { mimeType, data } = check(inlineData, part.inlineData, `${path}.inlineData`);
+      // Google's Python SDK writes the URL-safe alphabet, which other vendors refuse.
+      const standard = data.includes("-") || data.includes("_") ? Buffer.from(data, "base64").toString("base64") : data;
+      return { type: "media", kind: kindOf(mimeType), source: { type: "base64", mediaType: mimeType, data: standard } };
+    }
+    if (!part.fileData)
+      return this.reading.nativeOnly(path, `a part with ${Object.keys(part).join(" and ") || "no data"}`);
+    const { mimeType, fileUri } = check(fileData, part.fileData, `${path}.fileData`);
+    const mediaType = mimeType ?? mediaTypeOfName(fileUri);
+    const source = GOOGLE_FILE.test(fileUri)
+      ? { type: "file" as const, vendor: "google", id: fileUri }
+      : { type: "url" as const, url: fileUri, mediaType };
+    return { type: "media", kind: kindOf(mediaType ?? "video"), source };
+  }
+
+  private readResult(raw: unknown, partPath: string): ResultPart {
+    const path = `${partPath}.functionResponse`;
+    const { id, name, response, parts } = check(functionResponse, raw, path);
+    const byId = this.unanswered.findIndex((call) => call.id === id);
+    const position = byId >= 0 ? byId : this.unanswered.findIndex((call) => call.name === name);
+    const call = position >= 0 ? this.unanswered.splice(position, 1)[0] : undefined;
+
+    const [only, second] = Object.keys(response ?? {});
+    const value = !second && (only === "output" || only === "error") ? response?.[only] : (response ?? {});
+    const media =
+      parts?.flatMap((part, index) => this.readInput(camelCased(part), `${path}.parts[${index}]`) ?? []) ?? [];
+    const text = textPart(typeof value === "string" ? value : stringifyJson(value));
+    return {
+      type: "result",
+      callId: call?.id ?? id ?? name,
+      parts: [text, ...media],
+      isError: (only === "error" && !second) || undefined,
+    };
+  }
+
+  /** SDKs keep one content for each streamed chunk, so model contents in a row are one turn, and their texts one text. */
+  private readModel(parts: JsonObject[], path: string): void {
+    const last = this.turns.at(-1);
+    const turn: AssistantTurn = last?.role === "assistant" ? last : { role: "assistant", parts: [] };
+    if (turn !== last) this.turns.push(turn);
+    for (const [index, raw] of parts.entries()) {
+      const part = this.readOutput(raw, `${path}.parts[${index}]`);
+      const signature = raw.thoughtSignature;
+      const isGoogles = signature && !this.reading.takeCarrier(turn, signature) && !isPlaceholder(signature);
+      if (isGoogles && part.type !== "opaque") part.native = { origin: ORIGIN, data: { signature } };
+      const previous = turn.parts.at(-1);
+      if (part.type === "text" && previous?.type === "text" && !(part.native && previous.native)) {
+        previous.text += part.text;
+        previous.native ??= part.native;
+      } else if (part.type !== "text" || part.text || part.native) turn.parts.push(part);
+    }
+  }
+
+  private readOutput(part: JsonObject, path: string): AssistantPart {
+    if (part.functionCall) {
+      const { id, name, args } = check(functionCall, part.functionCall, `${path}.functionCall`);
+      return { type: "call", id: id ?? "", name, input: stringifyJson(args ?? {}) };
+    }
+    if (part.thought) return { type: "reasoning", text: asText(part.text) };
+    if (part.executableCode || part.codeExecutionResult || part.toolCall || part.toolResponse) {
+      return { type: "opaque", native: { origin: ORIGIN, data: part } };
+    }
+    return this.readInput(part.inlineData || part.fileData ? part : { text: part.text ?? "" }, path) ?? textPart("");
+  }
+
+  /** Carriers are opened before the responses are read, since they can hold ids that the client did not keep. */
+  private endModelTurn(): void {
+    const last = this.turns.at(-1);
+    if (last?.role !== "assistant") return;
+    this.reading.restore();
+    this.unanswered = callsOf(last.parts);
+    for (const [index, call] of this.unanswered.entries()) call.id ||= idByPosition(this.turns.length, index);
+  }
+}

@@ -1,0 +1,190 @@
+import * as z from "zod";
+import { invalidRequest } from "../../conversation/errors.ts";
+import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
+import { asList, asObject } from "../../conversation/loose.ts";
+import {
+  type ClientRequest,
+  EFFORTS,
+  type Output,
+  type Reasoning,
+  type Request,
+  type Settings,
+  type Tool,
+  type ToolChoice,
+  type WebSearch,
+} from "../../conversation/request.ts";
+import type { Address } from "../codec.ts";
+import { anyObject, check, Reading, tokenLimit } from "../reading.ts";
+import { camelCased, message, messages, numeric, strings } from "./protobuf.ts";
+import { Contents } from "./read-contents.ts";
+import { readJsonSchema, readOpenApiSchema } from "./read-schema.ts";
+
+const thinkingConfig = message({
+  includeThoughts: z.boolean().nullish(),
+  thinkingBudget: numeric(z.number().int().min(-1)).nullish(),
+  thinkingLevel: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum([...EFFORTS, "thinking_level_unspecified"]))
+    .nullish(),
+});
+
+const generationFields = {
+  maxOutputTokens: numeric(tokenLimit).nullish(),
+  temperature: numeric(z.number().min(0)).nullish(),
+  topP: numeric(z.number().min(0).max(1)).nullish(),
+  topK: numeric(z.number()).nullish(),
+  seed: numeric(z.number()).nullish(),
+  frequencyPenalty: numeric(z.number()).nullish(),
+  presencePenalty: numeric(z.number()).nullish(),
+  stopSequences: strings.nullish(),
+  candidateCount: numeric(z.number().int().min(0).max(128)).nullish(),
+  responseLogprobs: z.boolean().nullish(),
+  responseModalities: strings.nullish(),
+  responseMimeType: z.string().nullish(),
+  responseSchema: anyObject.nullish(),
+  responseJsonSchema: anyObject.nullish(),
+  responseFormat: z.unknown().optional(),
+  thinkingConfig: thinkingConfig.nullish(),
+};
+
+const callingConfig = message({ mode: z.string().nullish(), allowedFunctionNames: strings.nullish() });
+
+const requestSchema = z.object({
+  model: z.string().nullish(),
+  contents: messages.refine((contents) => contents.length > 0, "must not be empty"),
+  systemInstruction: z.union([anyObject, z.string()], "expected an object").nullish(),
+  tools: messages.nullish(),
+  toolConfig: message({ functionCallingConfig: callingConfig.nullish() }).nullish(),
+  generationConfig: message(generationFields).nullish(),
+  serviceTier: z.string().nullish(),
+  cachedContent: z.string().nullish(),
+  continuationToken: z.string().nullish(),
+});
+
+type Fields = z.infer<typeof requestSchema>;
+type Generation = NonNullable<Fields["generationConfig"]>;
+
+export function readRequest(body: JsonObject, address?: Address): ClientRequest {
+  const members = camelCased(body);
+  const fields = check(requestSchema, members, "");
+  const named = fields.model?.replace(/^models\//, "");
+  if (address && named && named !== address.model) throw invalidRequest("model", "differs from the model in the URL.");
+  const reading = new Reading();
+  reading.leaveOutOthers(members, requestSchema.shape);
+  if (fields.cachedContent) reading.nativeOnly("cachedContent", "a cache kept by Google");
+  if (fields.continuationToken) reading.nativeOnly("continuationToken", "continuing a paused answer");
+
+  const contents = new Contents(reading);
+  if (fields.systemInstruction) contents.readSystem(fields.systemInstruction);
+  contents.readContents(fields.contents);
+  const calling = fields.toolConfig?.functionCallingConfig;
+  const mode = calling?.mode?.toUpperCase();
+  const tier = fields.serviceTier?.toLowerCase();
+  const settings = readGeneration(fields.generationConfig ?? {}, reading);
+  settings.toolChoice = readToolChoice(mode, calling?.allowedFunctionNames);
+  settings.serviceTier = tier === "flex" || tier === "priority" ? tier : undefined;
+  return reading.finish("gemini", body, {
+    model: address?.model ?? named ?? "",
+    stream: address?.stream ?? false,
+    turns: contents.turns,
+    ...readTools(fields.tools ?? [], mode === "VALIDATED", reading),
+    settings,
+  });
+}
+
+function readGeneration(config: Generation, reading: Reading): Settings {
+  reading.leaveOutOthers(config, generationFields, "generationConfig.");
+  reading.several("generationConfig.candidateCount", config.candidateCount);
+  if (config.responseLogprobs) reading.nativeOnly("generationConfig.responseLogprobs", "asking for log probabilities");
+  if (config.responseFormat)
+    reading.obstacle("generationConfig.responseFormat", "is not translated. Use responseJsonSchema.");
+  if (config.responseModalities?.some((modality) => modality.toUpperCase() !== "TEXT")) {
+    reading.nativeOnly("generationConfig.responseModalities", "output other than text");
+  }
+  return {
+    maxOutputTokens: config.maxOutputTokens ?? undefined,
+    temperature: config.temperature ?? undefined,
+    topP: config.topP ?? undefined,
+    topK: config.topK ?? undefined,
+    seed: config.seed ?? undefined,
+    frequencyPenalty: config.frequencyPenalty ?? undefined,
+    presencePenalty: config.presencePenalty ?? undefined,
+    stop: config.stopSequences ?? undefined,
+    reasoning: readReasoning(config.thinkingConfig ?? {}),
+    output: readOutput(config, reading),
+  };
+}
+
+function readReasoning({
+  includeThoughts,
+  thinkingBudget,
+  thinkingLevel,
+}: z.infer<typeof thinkingConfig>): Reasoning | undefined {
+  const show = includeThoughts ?? undefined;
+  const effort = EFFORTS.find((level) => level === thinkingLevel);
+  const budget = thinkingBudget && thinkingBudget > 0 ? thinkingBudget : undefined;
+  if (thinkingBudget === 0 && !effort) return { mode: "off" };
+  return effort || thinkingBudget ? { mode: "on", effort, budget, show } : unlessEmpty({ show });
+}
+
+function readOutput(
+  { responseMimeType: type, responseSchema, responseJsonSchema }: Generation,
+  reading: Reading,
+): Output | undefined {
+  if (type && type !== "application/json" && type !== "text/plain") {
+    return reading.nativeOnly("generationConfig.responseMimeType", `output of type ${type}`);
+  }
+  const schema = responseJsonSchema
+    ? readJsonSchema(responseJsonSchema)
+    : responseSchema && readOpenApiSchema(responseSchema);
+  if (schema) return { type: "schema", schema, strict: true };
+  return type === "application/json" ? { type: "json" } : undefined;
+}
+
+function readToolChoice(mode: string | undefined, names: string[] | null | undefined): ToolChoice | undefined {
+  const among = names?.length ? names.map((name) => ({ name })) : undefined;
+  if (mode === "NONE") return { mode: "none" };
+  if (mode === "ANY") return { mode: "required", among };
+  return mode ? { mode: "auto", among } : undefined;
+}
+
+const declaration = message({
+  name: z.string().min(1),
+  description: z.string().nullish(),
+  parameters: anyObject.nullish(),
+  parametersJsonSchema: anyObject.nullish(),
+});
+
+function readTools(groups: JsonObject[], isValidated: boolean, reading: Reading): Pick<Request, "tools" | "webSearch"> {
+  const tools: Tool[] = [];
+  let webSearch: WebSearch | undefined;
+  for (const [index, group] of groups.entries()) {
+    for (const [kind, value] of Object.entries(camelCased(group))) {
+      const path = `tools[${index}].${kind}`;
+      if (!value) continue;
+      if (kind === "functionDeclarations") {
+        for (const [position, raw] of check(messages, value, path).entries())
+          tools.push(readFunction(raw, `${path}[${position}]`, isValidated));
+      } else if (kind === "googleSearch" || kind === "googleSearchRetrieval") {
+        const excluded = asList(camelCased(asObject(value)).excludeDomains).map(String);
+        webSearch = { blockedDomains: excluded.length ? excluded : undefined };
+      } else reading.nativeOnly(path, `the hosted tool "${kind}"`);
+    }
+  }
+  return { tools, webSearch };
+}
+
+function readFunction(raw: JsonObject, path: string, strict: boolean): Tool {
+  const { name, description, parameters, parametersJsonSchema } = check(declaration, raw, path);
+  const schema = parametersJsonSchema
+    ? readJsonSchema(parametersJsonSchema)
+    : parameters && readOpenApiSchema(parameters);
+  return {
+    type: "function",
+    name,
+    description: description ?? undefined,
+    parameters: schema ?? undefined,
+    strict: strict || undefined,
+  };
+}

@@ -1,0 +1,49 @@
+import type { Target } from "../../catalog/target.ts";
+import { isCarrier } from "../../conversation/carrier.ts";
+import { isMinted } from "../../conversation/ids.ts";
+import type { JsonObject } from "../../conversation/json.ts";
+import { asObjects, asText } from "../../conversation/loose.ts";
+import type { ClientRequest } from "../../conversation/request.ts";
+import type { Mending } from "../codec.ts";
+import { changedMembers } from "../patching.ts";
+import { NO_INDEX } from "./content-blocks.ts";
+import { writeSettings } from "./write-request.ts";
+
+export function mend(request: ClientRequest, target: Target, mending: Mending): JsonObject {
+  const { body, settings: asked } = request;
+  const { settings, callIds, dropReasoning } = mending;
+  const changes =
+    settings === asked ? {} : changedMembers(body, writeSettings(asked, target), writeSettings(settings, target));
+  if (body.model !== target.model) changes.model = target.model;
+  if (request.translatedHistory || callIds.size || dropReasoning) {
+    changes.messages = asObjects(body.messages).flatMap((message) => {
+      if (!Array.isArray(message.content)) return message;
+      const content = asObjects(message.content).flatMap((block) => mendBlock(block, mending) ?? []);
+      return content.length ? { ...message, content } : [];
+    });
+  }
+  return changes;
+}
+
+function mendBlock(block: JsonObject, { callIds, dropReasoning }: Mending): JsonObject | undefined {
+  switch (block.type) {
+    case "thinking":
+    case "redacted_thinking":
+      return dropReasoning || isCarrier(block.signature) ? undefined : block;
+    case "server_tool_use":
+    case "web_search_tool_result":
+      return isMinted(block.id ?? block.tool_use_id) ? undefined : block;
+    case "tool_use":
+      return { ...block, id: callIds.get(asText(block.id)) ?? block.id };
+    case "tool_result":
+      return { ...block, tool_use_id: callIds.get(asText(block.tool_use_id)) ?? block.tool_use_id };
+    case "text":
+      // Other vendors' models write blank text, which Anthropic refuses.
+      if (!asText(block.text).trim()) return undefined;
+      return asObjects(block.citations).some((cited) => cited.encrypted_index === NO_INDEX)
+        ? { ...block, citations: undefined }
+        : block;
+    default:
+      return block;
+  }
+}

@@ -1,0 +1,162 @@
+import * as z from "zod";
+import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
+import { asText } from "../../conversation/loose.ts";
+import {
+  type ClientRequest,
+  EFFORTS,
+  type Reasoning,
+  type Request,
+  type Tool,
+  type ToolChoice,
+  type WebSearch,
+} from "../../conversation/request.ts";
+import { location, readLocation } from "../openai/fields.ts";
+import { anyObject, cacheControl, check, objects, Reading, readCacheControl, textOrObjects } from "../reading.ts";
+import { History } from "./read-history.ts";
+
+const outputFormat = z.object({ schema: anyObject }).nullish();
+const outputConfig = z.object({ effort: z.enum(EFFORTS).nullish(), format: outputFormat });
+
+const requestSchema = z.object({
+  model: z.string().min(1),
+  max_tokens: z.int().min(0).max(100_000_000),
+  messages: objects.min(1),
+  system: textOrObjects.nullish(),
+  stream: z.boolean().nullish(),
+  tools: objects.nullish(),
+  tool_choice: z
+    .object({
+      type: z.enum(["auto", "any", "tool", "none"]),
+      name: z.string().optional(),
+      disable_parallel_tool_use: z.boolean().nullish(),
+    })
+    .nullish(),
+  thinking: z
+    .object({ type: z.string(), budget_tokens: z.int().nonnegative().nullish(), display: z.string().nullish() })
+    .nullish(),
+  output_config: outputConfig.loose().nullish(),
+  output_format: outputFormat,
+  temperature: z.number().min(0).nullish(),
+  top_p: z.number().min(0).max(1).nullish(),
+  top_k: z.int().nullish(),
+  stop_sequences: z.array(z.string()).nullish(),
+  metadata: z.object({ user_id: z.string().nullish() }).nullish(),
+  service_tier: z.string().nullish(),
+  speed: z.string().nullish(),
+  cache_control: cacheControl,
+  mcp_servers: objects.nullish(),
+  container: z.unknown().optional(),
+});
+
+type Fields = z.infer<typeof requestSchema>;
+
+export function readRequest(body: JsonObject): ClientRequest {
+  const fields = check(requestSchema, body, "");
+  const reading = new Reading();
+  reading.leaveOutOthers(body, requestSchema.shape);
+  reading.leaveOutOthers(fields.output_config ?? {}, outputConfig.shape, "output_config.");
+  if (fields.mcp_servers?.length) reading.nativeOnly("mcp_servers", "a hosted MCP connection");
+  if (fields.container) reading.nativeOnly("container", "a hosted container");
+  if (fields.max_tokens === 0) reading.nativeOnly("max_tokens", "filling the cache without an answer");
+
+  const history = new History(reading);
+  history.readSystem(fields.system);
+  history.readMessages(fields.messages);
+  const schema = (fields.output_config?.format ?? fields.output_format)?.schema;
+  const noParallel = fields.tool_choice?.disable_parallel_tool_use;
+  return reading.finish("messages", body, {
+    model: fields.model,
+    stream: fields.stream ?? false,
+    turns: history.turns,
+    ...readTools(fields.tools ?? [], history.addedTools, reading),
+    settings: {
+      maxOutputTokens: fields.max_tokens,
+      temperature: fields.temperature ?? undefined,
+      topP: fields.top_p ?? undefined,
+      topK: fields.top_k ?? undefined,
+      stop: fields.stop_sequences ?? undefined,
+      reasoning: readReasoning(fields, reading),
+      toolChoice: readToolChoice(fields.tool_choice),
+      parallelToolCalls: noParallel ? false : undefined,
+      output: schema && { type: "schema", schema, strict: true },
+      serviceTier: fields.speed === "fast" ? "fast" : undefined,
+      user: fields.metadata?.user_id ?? undefined,
+      cache: readCacheControl(fields.cache_control),
+    },
+  });
+}
+
+function readReasoning({ thinking, output_config }: Fields, reading: Reading): Reasoning | undefined {
+  const effort = output_config?.effort ?? undefined;
+  if (thinking?.type === "disabled") return { mode: "off", effort };
+  if (thinking?.type !== "enabled" && thinking?.type !== "adaptive") {
+    if (thinking) reading.adjustments.leftOut("thinking");
+    return unlessEmpty({ effort });
+  }
+  const budget =
+    thinking.type === "enabled" ? check(z.int(), thinking.budget_tokens, "thinking.budget_tokens") : undefined;
+  return { mode: "on", effort, budget, show: thinking.display !== "omitted" };
+}
+
+function readToolChoice(choice: Fields["tool_choice"]): ToolChoice | undefined {
+  if (choice?.type === "tool")
+    return { mode: "required", among: [{ name: check(z.string(), choice.name, "tool_choice.name") }] };
+  return choice ? { mode: choice.type === "any" ? "required" : choice.type } : undefined;
+}
+
+const customTool = z.object({
+  name: z.string().min(1),
+  description: z.string().nullish(),
+  input_schema: anyObject,
+  strict: z.boolean().nullish(),
+  defer_loading: z.boolean().nullish(),
+  cache_control: cacheControl,
+});
+
+const webSearchTool = z.object({
+  max_uses: z.int().min(1).nullish(),
+  allowed_domains: z.array(z.string()).nullish(),
+  blocked_domains: z.array(z.string()).nullish(),
+  user_location: location.nullish(),
+});
+
+function readTools(declared: JsonObject[], added: Set<string>, reading: Reading): Pick<Request, "tools" | "webSearch"> {
+  const tools: Tool[] = [];
+  let webSearch: WebSearch | undefined;
+  // No other vendor can run Anthropic's tool search, so the tools that it would find are all loaded.
+  const loadsAll = declared.some(({ type }) => asText(type).startsWith("tool_search_tool"));
+  if (loadsAll) reading.adjustments.hint("tools", "hosted tool search replaced by loading every tool");
+  for (const [index, tool] of declared.entries()) {
+    const path = `tools[${index}]`;
+    const type = check(z.string(), tool.type ?? "custom", `${path}.type`);
+    if (type === "custom") tools.push(readCustomTool(tool, path, loadsAll || added.has(asText(tool.name)), reading));
+    else if (type.startsWith("web_search_")) webSearch = readWebSearch(tool, path);
+    else if (!type.startsWith("tool_search_tool")) reading.nativeOnly(path, `the tool "${type}"`);
+    if (typeof tool.model === "string") reading.sideModels.push(tool.model);
+  }
+  return { tools, webSearch };
+}
+
+function readCustomTool(tool: JsonObject, path: string, isLoaded: boolean, reading: Reading): Tool {
+  const { name, description, input_schema, strict, defer_loading, cache_control } = check(customTool, tool, path);
+  if (tool.input_examples) reading.adjustments.leftOut("tools.input_examples");
+  return {
+    type: "function",
+    name,
+    description: description ?? undefined,
+    parameters: input_schema,
+    strict: strict ?? undefined,
+    deferred: (defer_loading && !isLoaded) || undefined,
+    cache: readCacheControl(cache_control),
+  };
+}
+
+function readWebSearch(tool: JsonObject, path: string): WebSearch {
+  const fields = check(webSearchTool, tool, path);
+  return {
+    maxUses: fields.max_uses ?? undefined,
+    allowedDomains: fields.allowed_domains ?? undefined,
+    blockedDomains: fields.blocked_domains ?? undefined,
+    location: readLocation(fields.user_location),
+  };
+}

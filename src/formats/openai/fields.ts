@@ -1,0 +1,147 @@
+// Request fields that Chat and Responses share.
+import * as z from "zod";
+import type { Target } from "../../catalog/target.ts";
+import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
+import { EFFORTS, type Output, type Reasoning, type Settings, type WebSearch } from "../../conversation/request.ts";
+import type { CacheMark, MediaPart } from "../../conversation/turns.ts";
+import { kindOf, mediaTypeOfName, sourceOfUrl } from "../media.ts";
+import { anyObject, cacheControl, check, type Reading, readCacheControl } from "../reading.ts";
+
+export const effort = z.enum(["none", ...EFFORTS]).nullish();
+
+export const sharedFields = {
+  model: z.string().min(1),
+  stream: z.boolean().nullish(),
+  temperature: z.number().min(0).nullish(),
+  top_p: z.number().min(0).max(1).nullish(),
+  frequency_penalty: z.number().nullish(),
+  presence_penalty: z.number().nullish(),
+  top_logprobs: z.int().nullish(),
+  parallel_tool_calls: z.boolean().nullish(),
+  service_tier: z.string().nullish(),
+  user: z.string().nullish(),
+  safety_identifier: z.string().nullish(),
+  prompt_cache_key: z.string().nullish(),
+  prompt_cache_retention: z.string().nullish(),
+  prompt_cache_options: z
+    .object({ mode: z.string().nullish(), ttl: z.string().nullish(), prewarm: z.boolean().nullish() })
+    .nullish(),
+  cache_control: cacheControl,
+  moderation: z.unknown().optional(),
+};
+
+export function readSharedFields(fields: z.infer<z.ZodObject<typeof sharedFields>>, reading: Reading): Settings {
+  const { service_tier: tier, prompt_cache_options: cacheOptions } = fields;
+  if (fields.top_logprobs) reading.nativeOnly("top_logprobs", "asking for log probabilities");
+  if (fields.moderation) reading.nativeOnly("moderation", "a moderation policy");
+  if (cacheOptions?.prewarm) reading.nativeOnly("prompt_cache_options.prewarm", "filling the cache without an answer");
+  const keepsLong = fields.prompt_cache_retention === "24h" || cacheOptions?.ttl === "12h";
+  return {
+    temperature: fields.temperature ?? undefined,
+    topP: fields.top_p ?? undefined,
+    frequencyPenalty: fields.frequency_penalty ?? undefined,
+    presencePenalty: fields.presence_penalty ?? undefined,
+    parallelToolCalls: fields.parallel_tool_calls ?? undefined,
+    serviceTier: tier && tier !== "auto" && tier !== "default" ? tier : undefined,
+    user: fields.safety_identifier ?? fields.user ?? undefined,
+    cacheKey: fields.prompt_cache_key ?? undefined,
+    cache: keepsLong ? { ttl: "1h" } : readCacheControl(fields.cache_control),
+    cacheMarkedOnly: cacheOptions?.mode === "explicit" || undefined,
+  };
+}
+
+export function writeSharedFields(settings: Settings, { traits, dialect }: Target): JsonObject {
+  const { cacheBreakpoints, cacheRetention } = traits.quirks;
+  const keepsLong = settings.cache?.ttl === "1h" && dialect.caching === "breakpoints";
+  const cacheOptions = {
+    mode: settings.cacheMarkedOnly ? "explicit" : undefined,
+    ttl: keepsLong && dialect.format === "responses" ? "12h" : undefined,
+  };
+  return {
+    temperature: settings.temperature,
+    top_p: settings.topP,
+    frequency_penalty: settings.frequencyPenalty,
+    presence_penalty: settings.presencePenalty,
+    parallel_tool_calls: settings.parallelToolCalls,
+    service_tier: settings.serviceTier,
+    prompt_cache_key: settings.cacheKey,
+    prompt_cache_retention: keepsLong && cacheRetention && !cacheBreakpoints ? "24h" : undefined,
+    prompt_cache_options: cacheBreakpoints && dialect.caching === "breakpoints" ? unlessEmpty(cacheOptions) : undefined,
+  };
+}
+
+export function readEffort(level: z.infer<typeof effort>): Reasoning | undefined {
+  if (!level) return undefined;
+  return level === "none" ? { mode: "off" } : { mode: "on", effort: level };
+}
+
+export function writeEffort(reasoning: Reasoning | undefined): string | undefined {
+  return reasoning?.mode === "off" ? "none" : reasoning?.effort;
+}
+
+export const cacheFields = { cache_control: cacheControl, prompt_cache_breakpoint: anyObject.nullish() };
+
+export function readCacheFields(fields: z.infer<z.ZodObject<typeof cacheFields>>): CacheMark | undefined {
+  return readCacheControl(fields.cache_control) ?? (fields.prompt_cache_breakpoint ? {} : undefined);
+}
+
+export const BREAKPOINT = { mode: "explicit" };
+
+const schemaFormat = z.object({
+  name: z.string().optional(),
+  description: z.string().nullish(),
+  schema: anyObject,
+  strict: z.boolean().nullish(),
+});
+
+/** `details` holds the schema: Chat nests it under `json_schema`, and Responses puts it beside `type`. */
+export function readOutput(type: unknown, details: unknown, path: string, reading: Reading): Output | undefined {
+  if (type === "text") return undefined;
+  if (type === "json_object") return { type: "json" };
+  if (type !== "json_schema") return reading.nativeOnly(path, `the output format "${type}"`);
+  const { name, description, schema, strict } = check(schemaFormat, details, path);
+  return { type: "schema", name, description: description ?? undefined, schema, strict: strict ?? false };
+}
+
+export function writeSchemaFormat(output: Output & { type: "schema" }): JsonObject {
+  return {
+    name: output.name ?? "response",
+    description: output.description,
+    schema: output.schema,
+    strict: output.strict,
+  };
+}
+
+export const fileFields = {
+  file_data: z.string().nullish(),
+  file_url: z.string().nullish(),
+  file_id: z.string().nullish(),
+  filename: z.string().nullish(),
+};
+
+export function readFile(file: z.infer<z.ZodObject<typeof fileFields>>, path: string): MediaPart {
+  const name = file.filename ?? undefined;
+  if (file.file_id)
+    return { type: "media", kind: "document", name, source: { type: "file", vendor: "openai", id: file.file_id } };
+  const given = check(z.string(), file.file_url ?? file.file_data ?? undefined, `${path}.file_data`);
+  const isUrl = /^(?:data|https?):/.test(given);
+  const namedType = mediaTypeOfName(name ?? (isUrl ? given.slice(0, 2048) : "")) ?? "application/pdf";
+  const source = isUrl ? sourceOfUrl(given, path) : { type: "base64" as const, mediaType: namedType, data: given };
+  return { type: "media", kind: kindOf(source.type === "base64" ? source.mediaType : namedType), name, source };
+}
+
+export const location = z.object({
+  city: z.string().nullish(),
+  region: z.string().nullish(),
+  country: z.string().nullish(),
+  timezone: z.string().nullish(),
+});
+
+export function readLocation(place: z.infer<typeof location> | null | undefined): WebSearch["location"] {
+  return unlessEmpty({
+    city: place?.city ?? undefined,
+    region: place?.region ?? undefined,
+    country: place?.country ?? undefined,
+    timezone: place?.timezone ?? undefined,
+  });
+}

@@ -1,0 +1,84 @@
+import * as z from "zod";
+import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
+import type { ClientRequest } from "../../conversation/request.ts";
+import { textPart } from "../../conversation/turns.ts";
+import { effort, readEffort, readOutput, readSharedFields, sharedFields } from "../openai/fields.ts";
+import { anyObject, check, objects, Reading, textOrObjects, tokenLimit } from "../reading.ts";
+import { InputItems } from "./read-items.ts";
+import { readToolChoice, Toolbox, toolChoice } from "./read-tools.ts";
+
+const requestSchema = z.object({
+  ...sharedFields,
+  input: textOrObjects,
+  instructions: z.string().nullish(),
+  tools: objects.nullish(),
+  tool_choice: toolChoice.nullish(),
+  max_output_tokens: tokenLimit.nullish(),
+  max_tool_calls: z.int().min(1).nullish(),
+  reasoning: z
+    .object({
+      effort,
+      summary: z.string().nullish(),
+      generate_summary: z.string().nullish(),
+      context: z.string().nullish(),
+      mode: z.string().nullish(),
+    })
+    .nullish(),
+  text: z.object({ format: anyObject.nullish(), verbosity: z.string().nullish() }).nullish(),
+  include: z.array(z.string()).nullish(),
+  truncation: z.string().nullish(),
+  metadata: anyObject.nullish(),
+  store: z.boolean().nullish(),
+  background: z.boolean().nullish(),
+  stream_options: anyObject.nullish(),
+  previous_response_id: z.string().nullish(),
+  conversation: z.unknown().optional(),
+  prompt: z.unknown().optional(),
+});
+
+type Fields = z.infer<typeof requestSchema>;
+
+export function readRequest(body: JsonObject): ClientRequest {
+  const fields = check(requestSchema, body, "");
+  const reading = new Reading();
+  reading.leaveOutOthers(body, requestSchema.shape);
+  noteUntranslatable(fields, reading);
+
+  const toolbox = new Toolbox(reading);
+  toolbox.add(fields.tools ?? [], "tools");
+  const input = new InputItems(reading, toolbox);
+  if (fields.instructions) input.turns.push({ role: "system", parts: [textPart(fields.instructions)] });
+  if (typeof fields.input === "string") input.turns.push({ role: "user", parts: [textPart(fields.input)] });
+  else for (const [index, item] of fields.input.entries()) input.read(item, `input[${index}]`);
+
+  const { reasoning, text } = fields;
+  const level = input.effort ? check(effort, input.effort, "input.reasoning.effort") : reasoning?.effort;
+  const show = reasoning?.summary || reasoning?.generate_summary ? true : undefined;
+  const settings = readSharedFields(fields, reading);
+  settings.maxOutputTokens = fields.max_output_tokens ?? undefined;
+  settings.verbosity = text?.verbosity ?? undefined;
+  settings.reasoning = unlessEmpty({ ...readEffort(level), show });
+  settings.toolChoice = readToolChoice(fields.tool_choice, reading);
+  settings.output = text?.format ? readOutput(text.format.type, text.format, "text.format", reading) : undefined;
+
+  return reading.finish("responses", body, {
+    model: fields.model,
+    stream: fields.stream ?? false,
+    turns: input.turns,
+    tools: toolbox.tools,
+    webSearch: toolbox.webSearch && { ...toolbox.webSearch, maxUses: fields.max_tool_calls ?? undefined },
+    settings,
+  });
+}
+
+function noteUntranslatable(fields: Fields, reading: Reading): void {
+  for (const field of ["previous_response_id", "conversation"] as const) {
+    if (fields[field]) reading.obstacle(field, "names a history that is stored elsewhere. Put that history in input.");
+  }
+  if (fields.prompt) reading.nativeOnly("prompt", "a saved prompt");
+  if (fields.include?.includes("message.output_text.logprobs"))
+    reading.nativeOnly("include", "asking for log probabilities");
+  if (fields.truncation === "auto") reading.adjustments.leftOut("truncation");
+  if (fields.reasoning?.context === "current_turn") reading.adjustments.leftOut("reasoning.context");
+  if ((fields.reasoning?.mode ?? "standard") !== "standard") reading.adjustments.leftOut("reasoning.mode");
+}

@@ -1,0 +1,155 @@
+import * as z from "zod";
+import type { JsonObject } from "../../conversation/json.ts";
+import { asObject, asText } from "../../conversation/loose.ts";
+import { type Tool, type ToolChoice, type ToolName, toolKey, type WebSearch } from "../../conversation/request.ts";
+import { location, readLocation } from "../openai/fields.ts";
+import { anyObject, cacheControl, check, objects, type Reading, readCacheControl } from "../reading.ts";
+import { builtInBy } from "./built-in-tools.ts";
+
+const declaration = {
+  name: z.string().min(1),
+  description: z.string().nullish(),
+  defer_loading: z.boolean().nullish(),
+  cache_control: cacheControl,
+};
+const functionTool = z.object({ ...declaration, parameters: anyObject.nullish(), strict: z.boolean().nullish() });
+const customTool = z.object({
+  ...declaration,
+  format: z.object({ syntax: z.string().optional(), definition: z.string().optional() }).nullish(),
+});
+const namespaceTool = z.object({ ...declaration, tools: objects });
+const webSearchTool = z.object({
+  external_web_access: z.boolean().nullish(),
+  search_context_size: z.string().nullish(),
+  filters: z
+    .object({ allowed_domains: z.array(z.string()).nullish(), blocked_domains: z.array(z.string()).nullish() })
+    .nullish(),
+  user_location: location.nullish(),
+});
+
+/** The tools of a request. Input items can declare them too. */
+export class Toolbox {
+  webSearch?: WebSearch;
+  private readonly reading: Reading;
+  private readonly byKey = new Map<string, Tool>();
+  private loadsAll = false;
+
+  constructor(reading: Reading) {
+    this.reading = reading;
+  }
+
+  get tools(): Tool[] {
+    const tools = [...this.byKey.values()];
+    return this.loadsAll ? tools.map((tool) => ({ ...tool, deferred: undefined })) : tools;
+  }
+
+  /** Adds tools whose names are new, and returns all that the list names. */
+  add(declared: JsonObject[], path: string): Tool[] {
+    const tools = declared.flatMap((tool, index) => this.read(tool, `${path}[${index}]`) ?? []);
+    for (const tool of tools) if (!this.byKey.has(toolKey(tool))) this.byKey.set(toolKey(tool), tool);
+    return tools;
+  }
+
+  private read(tool: JsonObject, path: string, namespace?: string): Tool | Tool[] | undefined {
+    const type = check(z.string(), tool.type, `${path}.type`);
+    if (type === "function") {
+      const fields = check(functionTool, tool, path);
+      const { parameters, strict } = fields;
+      return {
+        type,
+        ...readDeclaration(fields, namespace),
+        parameters: parameters ?? undefined,
+        strict: strict ?? undefined,
+      };
+    }
+    if (type === "custom") {
+      const fields = check(customTool, tool, path);
+      const { syntax, definition } = fields.format ?? {};
+      return {
+        type: "freeform",
+        ...readDeclaration(fields, namespace),
+        grammar: syntax && definition ? { syntax, definition } : undefined,
+      };
+    }
+    if (type === "namespace") return this.readNamespace(tool, path);
+    if (type.startsWith("web_search")) return this.readWebSearch(tool, path);
+    return this.readBuiltIn(type, tool, path);
+  }
+
+  private readNamespace(tool: JsonObject, path: string): Tool[] {
+    const { name, description, tools } = check(namespaceTool, tool, path);
+    const members = tools.flatMap((member, index) => this.read(member, `${path}.tools[${index}]`, name) ?? []);
+    // The namespace itself has no place in other formats, so its first tool tells what it is for.
+    if (members[0] && description) members[0].description = `${description}\n\n${members[0].description ?? ""}`.trim();
+    return members;
+  }
+
+  private readWebSearch(tool: JsonObject, path: string): undefined {
+    const { external_web_access, search_context_size, filters, user_location } = check(webSearchTool, tool, path);
+    if (external_web_access === false) {
+      this.reading.adjustments.hint("tools.web_search", "left out, as only OpenAI can search without web access");
+      return;
+    }
+    if (search_context_size) this.reading.adjustments.leftOut("tools.search_context_size");
+    this.webSearch = {
+      allowedDomains: filters?.allowed_domains ?? undefined,
+      blockedDomains: filters?.blocked_domains ?? undefined,
+      location: readLocation(user_location),
+    };
+  }
+
+  private readBuiltIn(type: string, tool: JsonObject, path: string): Tool | undefined {
+    if (type === "tool_search" && tool.execution !== "client") {
+      this.loadsAll = true;
+      this.reading.adjustments.hint("tools", "hosted tool search replaced by loading every tool");
+      return undefined;
+    }
+    const builtIn = builtInBy("name", type);
+    const isHosted = asText(asObject(tool.environment).type).startsWith("container");
+    if (!builtIn || isHosted) return this.reading.nativeOnly(path, `the hosted tool "${type}"`);
+    return {
+      type: "function",
+      name: type,
+      builtIn: type,
+      description: asText(tool.description) || builtIn.description,
+      parameters: check(anyObject, tool.parameters ?? builtIn.parameters, `${path}.parameters`),
+    };
+  }
+}
+
+function readDeclaration(fields: z.infer<z.ZodObject<typeof declaration>>, namespace: string | undefined) {
+  return {
+    name: fields.name,
+    namespace,
+    description: fields.description ?? undefined,
+    deferred: fields.defer_loading || undefined,
+    cache: readCacheControl(fields.cache_control),
+  };
+}
+
+export const toolChoice = z.union(
+  [z.enum(["auto", "none", "required"]), anyObject],
+  "expected auto, none, required or an object",
+);
+const allowedTools = z.object({ mode: z.enum(["auto", "required"]), tools: objects });
+const toolName = z.object({ name: z.string(), namespace: z.string().optional() });
+
+export function readToolChoice(
+  choice: z.infer<typeof toolChoice> | null | undefined,
+  reading: Reading,
+): ToolChoice | undefined {
+  if (!choice) return undefined;
+  if (typeof choice === "string") return { mode: choice };
+  const { mode, tools } =
+    choice.type === "allowed_tools"
+      ? check(allowedTools, choice, "tool_choice")
+      : { mode: "required" as const, tools: [choice] };
+  return { mode, among: tools.flatMap((tool) => readToolName(tool, reading) ?? []) };
+}
+
+function readToolName(choice: JsonObject, reading: Reading): ToolName | undefined {
+  if (choice.type === "function" || choice.type === "custom") return check(toolName, choice, "tool_choice");
+  return (
+    builtInBy("name", choice.type) ?? reading.nativeOnly("tool_choice", `choosing the hosted tool "${choice.type}"`)
+  );
+}

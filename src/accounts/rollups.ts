@@ -6,7 +6,7 @@ import type { Database } from "../store/database.ts";
 import { outlastWriters } from "../store/writers.ts";
 import { DAY, END_OF_TIME, HOUR, WEEK } from "./periods.ts";
 
-const DIMENSIONS = ["key_id", "model", "provider"] as const;
+export const DIMENSIONS = ["key_id", "model", "provider"] as const;
 export type Dimension = (typeof DIMENSIONS)[number];
 
 export interface Rollup {
@@ -20,7 +20,7 @@ export interface Rollup {
 export const ROLLUPS = {
   modelDays: { id: 1, span: DAY, dimensions: ["model", "provider"] },
   modelHours: { id: 2, span: HOUR, dimensions: ["model", "provider"] },
-  keyTotals: { id: 3, span: END_OF_TIME, dimensions: ["key_id"] },
+  keyTotals: { id: 3, span: END_OF_TIME, dimensions: DIMENSIONS },
   keyWeeks: { id: 4, span: WEEK, dimensions: ["key_id"] },
   keyDays: { id: 5, span: DAY, dimensions: DIMENSIONS },
 } as const satisfies Record<string, Rollup>;
@@ -54,7 +54,7 @@ export function costOf(sums: Pick<UsageSums, "cost_micros" | "cost_picos">): big
 export const WATERMARK = sql<number>`coalesce((select value from marks where name = 'ledger'), 0)`;
 
 // Few enough rows that SQLite, which works on the event loop, is done in milliseconds.
-const SLICE = 2000;
+const SLICE = 1000;
 
 /** Brings the rollups up to the ledger's present end. Any number of gateways may do so at once. */
 export async function rollUp(database: Database): Promise<void> {

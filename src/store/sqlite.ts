@@ -1,5 +1,5 @@
 import { realpathSync, writeFileSync } from "node:fs";
-import { type Dialect, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
+import { type Dialect, type QueryResult, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
 import Libsql from "libsql";
 import { LRUCache } from "lru-cache";
 import { driverOver, type Engine, narrowed, type Row, type Session, type Statement, StoreError } from "./engine.ts";
@@ -42,6 +42,7 @@ export class SqliteEngine implements Engine {
       pragma journal_mode = wal;
       pragma synchronous = normal;
       pragma secure_delete = on;
+      pragma cache_size = -8000;
       pragma wal_autocheckpoint = 4000;
       pragma journal_size_limit = ${32 * 2 ** 20}`);
     if (this.#isServer) this.#connection.exec(`pragma busy_timeout = ${PATIENCE_MS.serving}`);
@@ -88,13 +89,15 @@ export class SqliteEngine implements Engine {
     }
   }
 
-  #run(sql: string, parameters: unknown[]): number {
+  #run(sql: string, parameters: unknown[], wantsRows = false): QueryResult<Row> {
     const statement = this.#prepared.memo(sql);
     try {
-      return statement.run(parameters).changes;
+      if (wantsRows && statement.reader) return { rows: statement.all(parameters).map(toRow) };
+      return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
     } catch (error) {
       // The driver leaves a statement that found the database busy unfinished, which would block every later commit.
-      if (codeOf(error).startsWith("SQLITE_BUSY")) finish(statement, parameters);
+      // Opening a cursor resets it without running it.
+      statement.iterate(parameters);
       throw error;
     }
   }
@@ -112,19 +115,10 @@ export class SqliteEngine implements Engine {
     await previous;
     return {
       release,
-      query: async (sql, parameters) => {
-        const statement = this.#prepared.memo(sql);
-        if (statement.reader) return { rows: statement.all(parameters).map(toRow) };
-        return { rows: [], numAffectedRows: BigInt(this.#run(sql, parameters)) };
-      },
+      query: async (sql, parameters) => this.#run(sql, parameters, true),
       stream: (sql, parameters) => oneByOne(this.#prepared.memo(sql).iterate(parameters)),
     };
   }
-}
-
-/** Resets the statement without running it, which the driver does whenever it opens a cursor. */
-function finish(statement: Libsql.Statement, parameters: unknown[]): void {
-  statement.iterate(parameters);
 }
 
 function dialectOver(connect: () => Promise<Session>): Dialect {

@@ -1,0 +1,63 @@
+import { type RawBuilder, sql } from "kysely";
+import type { UsageSums } from "../store/areas/accounts.ts";
+import type { Database } from "../store/database.ts";
+import { type Filter, filteredDimensions, type Interval, intervalOf, ledgerRows, rollupRows } from "./filter.ts";
+import { DAY, HOUR } from "./periods.ts";
+import { type Dimension, ROLLUPS, type Rollup, rollUp, SUMMANDS, SUMS } from "./rollups.ts";
+
+export interface UsageQuery extends Filter {
+  by: readonly Dimension[];
+  per?: "day" | "hour";
+  limit: number;
+}
+
+/** One group's sums, with the dimensions that were asked for and the start of its day or hour. */
+export type UsageGroup = UsageSums & Partial<Record<Dimension, string>> & { start?: number };
+
+/** Sums of every request committed so far: in order of time, and the most costly first. */
+export async function usageReport(database: Database, query: UsageQuery): Promise<UsageGroup[]> {
+  await rollUp(database);
+  const grain = query.per && { day: DAY, hour: HOUR }[query.per];
+  const dimensions = [...query.by, ...filteredDimensions(query)];
+  const usable = Object.values<Rollup>(ROLLUPS).filter(
+    (rollup) => dimensions.every((name) => rollup.dimensions.includes(name)) && rollup.span <= (grain ?? Infinity),
+  );
+  const pieces = cover(intervalOf(query), usable).map((piece) => selectPiece(piece, query, grain));
+  if (pieces.length === 0) return [];
+  const groups = grain ? ["start", ...query.by] : query.by;
+  const order = [...(grain ? ["start"] : []), "sum(cost_micros) + sum(cost_picos) / 1e6 desc", ...query.by];
+  const { rows } = await sql<UsageGroup>`
+    select ${sql.raw([...groups, ...SUMS.map((name) => `sum(${name}) as ${name}`)].join())}
+    from (${sql.join(pieces, sql` union all `)}) as pieces
+    ${sql.raw(groups.length > 0 ? `group by ${groups}` : "")} having count(*) > 0
+    order by ${sql.raw(order.join())} limit ${query.limit}`.execute(database.reader);
+  return rows;
+}
+
+/** An interval, and the rollup whose spans fill it exactly. Without one, it is read from the ledger. */
+interface Piece extends Interval {
+  rollup?: Rollup;
+}
+
+/** Takes as much of the interval as it can from the first rollup, and the ragged ends from the later ones. */
+function cover({ from, to }: Interval, [rollup, ...finer]: Rollup[]): Piece[] {
+  if (from >= to) return [];
+  if (!rollup) return [{ from, to }];
+  const whole = { from: Math.ceil(from / rollup.span) * rollup.span, to: to - (to % rollup.span) };
+  if (whole.from >= whole.to) return cover({ from, to }, finer);
+  return [...cover({ from, to: whole.from }, finer), { ...whole, rollup }, ...cover({ from: whole.to, to }, finer)];
+}
+
+function selectPiece(piece: Piece, query: UsageQuery, grain: number | undefined): RawBuilder<unknown> {
+  const time = piece.rollup ? "start" : "at";
+  const groups = grain ? [`${time} - ${time} % ${grain} as start`, ...query.by] : query.by;
+  if (piece.rollup) {
+    return sql`select ${sql.raw([...groups, ...SUMS].join())} from usage where ${rollupRows(piece.rollup, query, piece)}`;
+  }
+  const summands = Object.entries(SUMMANDS).map(([name, summand]) => `${summand} as ${name}`);
+  const hours = sql`from usage where ${rollupRows(ROLLUPS.modelHours, {}, piece)}`;
+  return sql`
+    select ${sql.raw([...groups, ...summands].join())} from ledger
+    where seq between (select min(first_seq) ${hours}) and (select max(last_seq) ${hours})
+      and ${ledgerRows(query, piece)}`;
+}

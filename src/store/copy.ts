@@ -1,5 +1,7 @@
+import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { type Kysely, sql } from "kysely";
-import type { Database } from "./database.ts";
+import { Database } from "./database.ts";
 import { type Row, StoreError } from "./engine.ts";
 import { MIGRATIONS_TABLE, tableNames } from "./migration.ts";
 
@@ -25,6 +27,22 @@ export async function copyDatabase(source: Database, target: Database): Promise<
       if (target.engine === "postgres") await advanceCounters(to);
       return rowCounts;
     });
+}
+
+/** Writes the database, as of one moment, to a new SQLite file, which appears only once it is complete. */
+export async function backUp(source: Database, path: string): Promise<void> {
+  if (existsSync(path)) throw new StoreError(`${path} already exists. Name a new file for the backup.`);
+  if (!existsSync(dirname(path))) throw new StoreError(`The folder ${dirname(path)} does not exist. Create it first.`);
+  const folder = mkdtempSync(`${path}.partial-`);
+  const draft = join(folder, "backup.db");
+  try {
+    writeFileSync(draft, "", { mode: 0o600 });
+    if (source.engine === "sqlite") await sql`vacuum into ${draft}`.execute(source.query);
+    else await Database.use(draft, (target) => copyDatabase(source, target));
+    renameSync(draft, path);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 async function requireEmpty<Schema>(db: Kysely<Schema>, table: string): Promise<void> {

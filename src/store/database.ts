@@ -51,6 +51,16 @@ export class Database {
     }
   }
 
+  /** Opens the database for the length of one command. */
+  static async use<T>(location: string, command: (database: Database) => Promise<T>): Promise<T> {
+    const database = await Database.open(location, "command");
+    try {
+      return await command(database);
+    } finally {
+      await database.close();
+    }
+  }
+
   /**
    * Applies all of the writes or none, together with those of other callers in this turn of the event loop.
    * Once it resolves, they survive the death of the process. Writes that are at fault reject with `RefusedWrite`.

@@ -6,6 +6,8 @@ import { driverOver, type Engine, narrowed, type Row, type Session, type Stateme
 import { SqliteReader } from "./sqlite-reader.ts";
 
 const IN_MEMORY = ":memory:";
+const BEGIN = { write: "begin immediate", read: "begin" };
+const NEEDS_NO_LOCK = /^\s*(select|pragma|vacuum)\b/i;
 const STATEMENT_FAULTS = /^SQLITE_(CONSTRAINT|MISMATCH|TOOBIG|RANGE|ERROR)/;
 // Waiting for another process blocks this one, so a server soon gives up and tries again later.
 const PATIENCE_MS = { starting: 10_000, serving: 100 };
@@ -22,6 +24,7 @@ export class SqliteEngine implements Engine {
     memoMethod: (sql) => this.#connection.prepare(sql).safeIntegers(),
   });
   readonly #isServer: boolean;
+  #isOurs = false;
   #serverLock?: Libsql.Database;
   /** Resolves when the connection's last user is done. Absent while it is free. */
   #lastUser?: Promise<void>;
@@ -38,6 +41,7 @@ export class SqliteEngine implements Engine {
 
   adopt(): void {
     if (this.#isServer && this.#path !== IN_MEMORY) this.#serverLock = lockForServer(this.#path);
+    this.#isOurs = true;
     this.#connection.exec(`
       pragma journal_mode = wal;
       pragma synchronous = normal;
@@ -61,11 +65,14 @@ export class SqliteEngine implements Engine {
     await this.#reader?.close();
     await this.#lastUser;
     // The driver closes the file only once its statements are collected, so the log is folded in here.
-    if (this.#serverLock) this.#connection.exec("pragma wal_checkpoint(truncate)");
-    this.#prepared.clear();
-    this.#connection.close();
-    this.#serverLock?.exec("rollback");
-    this.#serverLock?.close();
+    try {
+      if (this.#isOurs) this.#connection.exec(`pragma wal_checkpoint(${this.#isServer ? "truncate" : "passive"})`);
+    } finally {
+      this.#prepared.clear();
+      this.#connection.close();
+      this.#serverLock?.exec("rollback");
+      this.#serverLock?.close();
+    }
   }
 
   async #applyInTurn(statements: Statement[]): Promise<void> {
@@ -78,28 +85,38 @@ export class SqliteEngine implements Engine {
   }
 
   #applyNow(statements: Statement[]): void {
-    const needsTransaction = statements.length > 1;
+    this.#withWriteLock(() => {
+      for (const { sql, parameters } of statements) this.#prepared.memo(sql).run(parameters);
+    });
+  }
+
+  /**
+   * The driver never resets a prepared statement that found the database busy, and while one is unfinished nothing can
+   * commit. So every write first takes the lock with `exec`, which leaves nothing behind.
+   */
+  #withWriteLock<T>(write: () => T): T {
+    this.#connection.exec(BEGIN.write);
     try {
-      if (needsTransaction) this.#run("begin immediate", []);
-      for (const { sql, parameters } of statements) this.#run(sql, parameters);
-      if (needsTransaction) this.#run("commit", []);
+      const result = write();
+      this.#prepared.memo("commit").run([]);
+      return result;
     } catch (error) {
       if (this.#connection.inTransaction) this.#connection.exec("rollback");
       throw error;
     }
   }
 
-  #run(sql: string, parameters: unknown[], wantsRows = false): QueryResult<Row> {
-    const statement = this.#prepared.memo(sql);
-    try {
-      if (wantsRows && statement.reader) return { rows: statement.all(parameters).map(toRow) };
-      return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
-    } catch (error) {
-      // The driver leaves a statement that found the database busy unfinished, which would block every later commit.
-      // Opening a cursor resets it without running it.
-      statement.iterate(parameters);
-      throw error;
+  #query(sql: string, parameters: unknown[]): QueryResult<Row> {
+    if (sql === BEGIN.write || sql === BEGIN.read) {
+      this.#connection.exec(sql);
+      return { rows: [] };
     }
+    const statement = this.#prepared.memo(sql);
+    const run = () =>
+      statement.reader
+        ? { rows: statement.all(parameters).map(toRow) }
+        : { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
+    return this.#connection.inTransaction || NEEDS_NO_LOCK.test(sql) ? run() : this.#withWriteLock(run);
   }
 
   async #connect(): Promise<Session> {
@@ -115,7 +132,7 @@ export class SqliteEngine implements Engine {
     await previous;
     return {
       release,
-      query: async (sql, parameters) => this.#run(sql, parameters, true),
+      query: async (sql, parameters) => this.#query(sql, parameters),
       stream: (sql, parameters) => oneByOne(this.#prepared.memo(sql).iterate(parameters)),
     };
   }
@@ -123,7 +140,7 @@ export class SqliteEngine implements Engine {
 
 function dialectOver(connect: () => Promise<Session>): Dialect {
   return {
-    createDriver: () => driverOver(connect, { write: "begin immediate", read: "begin" }),
+    createDriver: () => driverOver(connect, BEGIN),
     createAdapter: () => new SqliteAdapter(),
     createQueryCompiler: () => new SqliteQueryCompiler(),
     createIntrospector: (db) => new SqliteIntrospector(db),

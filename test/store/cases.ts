@@ -1,6 +1,8 @@
+import { readdirSync } from "node:fs";
+import { dirname } from "node:path";
 import { sql } from "kysely";
 import { describe, expect, test } from "vitest";
-import { copyDatabase } from "../../src/store/copy.ts";
+import { backUp, copyDatabase } from "../../src/store/copy.ts";
 import { Gateways } from "../../src/store/gateways.ts";
 import { RefusedWrite } from "../../src/store/group-commit.ts";
 import { migrate, tableNames } from "../../src/store/migration.ts";
@@ -172,6 +174,16 @@ export function storeCases(newLocation) {
       expect(await backup.query.selectFrom("notes").selectAll().orderBy("seq").execute()).toEqual(
         Array.from({ length: 251 }, (_, index) => ({ seq: index + 1, ...note(index) })),
       );
+    });
+
+    test("backs up a running database to one file, and never over another", async () => {
+      const [location, path] = [await newLocation(), newSqlite()];
+      await (await open(location)).commit([gateway("a")]);
+      const command = await open(location, "command");
+      await backUp(command, path);
+      expect(readdirSync(dirname(path))).toEqual(["dragoman.db"]);
+      await expect(backUp(command, path)).rejects.toThrow("already exists");
+      expect(await idsIn(await open(path))).toEqual(["a"]);
     });
 
     test("refuses a target that holds data", async () => {

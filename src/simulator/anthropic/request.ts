@@ -1,0 +1,250 @@
+import * as z from "zod";
+import { type Call, header } from "../call.ts";
+import { type Flaw, parseShape } from "../refusal.ts";
+import { jsonObject, unchecked, variant } from "../shape.ts";
+import { type Model, modelFor } from "./models.ts";
+
+const marker = variant("ephemeral", { ttl: z.enum(["5m", "1h"]).optional(), ...unchecked("scope") });
+const cacheable = { cache_control: marker.nullish() };
+const toolId = z.string().regex(/^[a-zA-Z0-9_-]+$/);
+
+const remote = [variant("url", { url: z.string() }), variant("file", { file_id: z.string() })] as const;
+const imageTypes = z.enum(["image/jpeg", "image/png", "image/gif", "image/webp"]);
+const text = variant("text", { text: z.string(), citations: z.array(jsonObject).nullish(), ...cacheable });
+const image = variant("image", {
+  source: z.discriminatedUnion("type", [variant("base64", { media_type: imageTypes, data: z.string() }), ...remote]),
+  ...cacheable,
+  ...unchecked("transformations"),
+});
+const document = variant("document", {
+  source: z.discriminatedUnion("type", [
+    variant("base64", { media_type: z.literal("application/pdf"), data: z.string() }),
+    variant("text", { media_type: z.literal("text/plain"), data: z.string() }),
+    variant("content", unchecked("content")),
+    ...remote,
+  ]),
+  citations: z.strictObject({ enabled: z.boolean().optional() }).nullish(),
+  ...cacheable,
+  ...unchecked("context title"),
+});
+const opaque = <const Type extends string>(...types: Type[]) => z.looseObject({ type: z.literal(types), ...cacheable });
+const resultBlock = z.discriminatedUnion("type", [
+  text,
+  image,
+  document,
+  opaque("search_result", "tool_reference", "browser_state"),
+]);
+
+const block = z.discriminatedUnion("type", [
+  text,
+  image,
+  document,
+  variant("thinking", { thinking: z.string(), signature: z.string(), cache_control: z.null().optional() }),
+  variant("redacted_thinking", { data: z.string(), cache_control: z.null().optional() }),
+  variant("tool_use", {
+    id: toolId,
+    name: z.string().min(1),
+    input: jsonObject,
+    ...cacheable,
+    ...unchecked("caller toolset_name"),
+  }),
+  variant("tool_result", {
+    tool_use_id: toolId,
+    content: z.union([z.string(), z.array(resultBlock)]).optional(),
+    is_error: z.boolean().optional(),
+    status: z.string().nullish(),
+    ...cacheable,
+    ...unchecked("toolset_name"),
+  }),
+  variant("server_tool_use", {
+    id: z.string().regex(/^srvtoolu_[a-zA-Z0-9_]+$/),
+    name: z.string(),
+    input: jsonObject,
+    ...cacheable,
+    ...unchecked("caller"),
+  }),
+  variant("web_search_tool_result", {
+    tool_use_id: z.string(),
+    content: z.union([z.array(jsonObject), jsonObject]),
+    ...cacheable,
+    ...unchecked("caller"),
+  }),
+  opaque("web_fetch_tool_result", "advisor_tool_result", "tool_search_tool_result", "mcp_tool_result"),
+  opaque("code_execution_tool_result", "bash_code_execution_tool_result", "text_editor_code_execution_tool_result"),
+  opaque("search_result", "container_upload", "compaction", "fallback", "mcp_tool_use", "mcp_tool_listing"),
+  opaque("tool_addition", "tool_removal"),
+]);
+
+/** A string stands for one text block. */
+const blocksOf = <T extends z.ZodType>(item: T) =>
+  z.preprocess(
+    (value) => (typeof value === "string" ? [value && { type: "text", text: value }].filter(Boolean) : value),
+    z.array(item),
+  );
+
+const toolFields = { ...cacheable, defer_loading: z.boolean().optional(), strict: z.boolean().optional() };
+const customTool = z.strictObject({
+  type: z.literal("custom").nullish(),
+  name: z.string().regex(/^[a-zA-Z0-9_-]{1,128}$/),
+  description: z.string().optional(),
+  input_schema: z.looseObject({ type: z.literal("object") }),
+  input_examples: z.array(jsonObject).optional(),
+  ...toolFields,
+  ...unchecked("allowed_callers eager_input_streaming"),
+});
+const hostedTool = z.looseObject({
+  type: z.string().regex(/_\d{8}$|^tool_search_tool_|toolset/),
+  name: z.string().optional(),
+  ...toolFields,
+});
+
+const serial = { disable_parallel_tool_use: z.boolean().optional() };
+const shown = {
+  display: z.enum(["summarized", "omitted", "updates", "titles"]).nullish(),
+  block_binding: z.strictObject({ prefix_mismatch_behavior: z.enum(["error", "drop_block"]).nullish() }).nullish(),
+};
+const outputFormat = variant("json_schema", { schema: jsonObject }).nullish();
+
+const countable = z.strictObject({
+  model: z.string().min(1),
+  messages: z
+    .array(
+      z.strictObject({
+        role: z.enum(["user", "assistant", "system"]),
+        content: blocksOf(block),
+        ...unchecked("clear_at output_config"),
+      }),
+    )
+    .max(100_000),
+  system: blocksOf(text).default([]),
+  tools: z.array(z.union([customTool, hostedTool])).default([]),
+  tool_choice: z
+    .discriminatedUnion("type", [
+      variant(["auto", "any"], serial),
+      variant("tool", { name: z.string(), ...serial }),
+      variant("none", {}),
+    ])
+    .optional(),
+  thinking: z
+    .discriminatedUnion("type", [
+      variant("enabled", { budget_tokens: z.int().min(1024), ...shown }),
+      variant("adaptive", shown),
+      variant(["disabled", "between_tools"], {}),
+    ])
+    .optional(),
+  output_config: z
+    .strictObject({
+      effort: z.enum(["low", "medium", "high", "xhigh", "max"]).nullish(),
+      format: outputFormat,
+      ...unchecked("task_budget"),
+    })
+    .optional(),
+  output_format: outputFormat,
+  ...cacheable,
+  ...unchecked("speed context_management mcp_servers compaction"),
+});
+const creatable = countable.extend({
+  max_tokens: z.int().min(0),
+  stream: z.boolean().optional(),
+  stop_sequences: z.array(z.string()).optional(),
+  temperature: z.number().min(0).max(1).optional(),
+  top_p: z.number().min(0).max(1).optional(),
+  top_k: z.int().min(0).optional(),
+  metadata: z.strictObject({ user_id: z.string().max(512).nullish() }).optional(),
+  service_tier: z.enum(["auto", "standard_only"]).optional(),
+  ...unchecked(`container diagnostics inference_geo billing_policy fallback_credit_token fallbacks resumption
+    server_timeout_minutes thread`),
+});
+
+export type Body = z.infer<typeof countable> & Partial<z.infer<typeof creatable>>;
+export type ContentBlock = z.infer<typeof block>;
+export type Message = Body["messages"][number];
+export type CustomTool = z.infer<typeof customTool>;
+export type Marker = z.infer<typeof marker>;
+
+export interface PlacedBlock {
+  block: ContentBlock;
+  role: Message["role"];
+  path: string;
+}
+
+/** Consecutive messages of one role, which the API reads as one. */
+export interface Run {
+  role: Message["role"];
+  path: string;
+  blocks: ContentBlock[];
+}
+
+export interface Request {
+  call: Call;
+  body: Body;
+  model: Model;
+  betas: string[];
+  blocks: PlacedBlock[];
+  runs: Run[];
+  customTools: CustomTool[];
+  outputSchema?: Record<string, unknown>;
+  /** The thinking mode in force. */
+  mode: string;
+  forcesTool: boolean;
+}
+
+export function readRequest(call: Call, purpose: "create" | "count"): Request {
+  const body: Body = parseShape(purpose === "create" ? creatable : countable, call.record.body, wording);
+  const model = modelFor(body.model);
+  const runs: Run[] = [];
+  body.messages.forEach(({ role, content }, index) => {
+    const last = runs.at(-1);
+    if (last?.role === role) last.blocks.push(...content);
+    else runs.push({ role, path: `messages.${index}`, blocks: [...content] });
+  });
+  return {
+    call,
+    body,
+    model,
+    runs,
+    betas: header(call, "anthropic-beta")?.match(/[^,\s]+/g) ?? [],
+    blocks: body.messages.flatMap(({ role, content }, m) =>
+      content.map((block, b) => ({ block, role, path: `messages.${m}.content.${b}` })),
+    ),
+    customTools: body.tools.filter((tool): tool is CustomTool => (tool.type ?? "custom") === "custom"),
+    outputSchema: (body.output_config?.format ?? body.output_format)?.schema,
+    mode: body.thinking?.type ?? (model.thinksByDefault ? "adaptive" : "disabled"),
+    forcesTool: body.tool_choice?.type === "any" || body.tool_choice?.type === "tool",
+  };
+}
+
+export function hasBeta({ betas }: Request, name: string): boolean {
+  return betas.some((beta) => beta.startsWith(name));
+}
+
+function wording({ issue, path, value }: Flaw): string {
+  const say = (problem: string) => `${path.join(".") || "body"}: ${problem}`;
+  if (value === undefined) return say("Field required");
+  switch (issue.code) {
+    case "unrecognized_keys":
+      return say("Extra inputs are not permitted");
+    case "invalid_type":
+      return say(
+        `Input should be a valid ${{ record: "dictionary", object: "dictionary", array: "list" }[String(issue.expected)] ?? issue.expected}`,
+      );
+    case "invalid_value":
+      return say(`Input should be ${issue.values.map((option) => `'${String(option)}'`).join(" or ")}`);
+    case "invalid_format":
+      return say(`String should match pattern '${issue.pattern?.slice(1, -1)}'`);
+    case "too_small":
+      return say(
+        issue.origin === "string"
+          ? "String should have at least 1 character"
+          : `Input should be greater than or equal to ${issue.minimum}`,
+      );
+    case "too_big":
+      return say(
+        issue.origin === "number"
+          ? `Input should be less than or equal to ${issue.maximum}`
+          : `Value should have at most ${issue.maximum} items`,
+      );
+    default:
+      return say("Input tag does not match any of the expected tags");
+  }
+}

@@ -1,0 +1,170 @@
+import * as z from "zod";
+import type { Call } from "../call.ts";
+import { type Prompt, turn } from "../plan.ts";
+import { parseShape } from "../refusal.ts";
+import { jsonObject, unchecked, variant } from "../shape.ts";
+import { list, ofType, textOf } from "../values.ts";
+import { commonFields, type DeclaredSchema, nameUpTo, type Settings, schemaFormat, verbosity } from "./common.ts";
+import type { Dialect } from "./dialects.ts";
+import { wording } from "./errors.ts";
+import { allEfforts, modelFor, unknownModel } from "./models.ts";
+
+// Below the top level, OpenAI's Chat route ignores fields that it does not know.
+const open = <const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  variant(type, shape).loose();
+const part = z.discriminatedUnion("type", [
+  open("text", { text: z.string() }),
+  open("refusal", { refusal: z.string() }),
+  open("image_url", { image_url: z.looseObject({ url: z.string().regex(/^(data:image\/|https?:)/) }) }),
+  open("input_audio", { input_audio: z.looseObject({ data: z.string(), format: z.enum(["wav", "mp3"]) }) }),
+  open("file", { file: jsonObject }),
+  open("thinking", {}),
+]);
+const content = z.union([z.string(), z.array(part).min(1)]);
+const callId = z.string().min(1).max(64);
+const toolCall = z.discriminatedUnion("type", [
+  open("function", { id: callId, function: z.looseObject({ name: nameUpTo(64), arguments: z.string() }) }),
+  open("custom", { id: callId, custom: z.looseObject({ name: z.string(), input: z.string() }) }),
+]);
+const message = z.discriminatedUnion("role", [
+  z.looseObject({ role: z.literal(["system", "developer", "user", "function"]), content }),
+  z.looseObject({
+    role: z.literal("assistant"),
+    content: content.nullish(),
+    tool_calls: z.array(toolCall).min(1).nullish(),
+  }),
+  z.looseObject({ role: z.literal("tool"), content, tool_call_id: callId }),
+]);
+const tool = z.discriminatedUnion("type", [
+  open("function", {
+    function: z.looseObject({ name: nameUpTo(64), parameters: jsonObject.nullish(), strict: z.boolean().nullish() }),
+  }),
+  open("custom", { custom: z.looseObject({ name: z.string() }) }),
+]);
+const named = z.object({ name: z.string() });
+const penalty = z.number().min(-2).max(2).nullish();
+
+const schema = z.looseObject({
+  ...commonFields,
+  messages: z.array(message).min(1),
+  tools: z.array(tool).max(128).nullish(),
+  tool_choice: z
+    .union([
+      z.enum(["auto", "none", "required", "any"]),
+      z.discriminatedUnion("type", [
+        variant("function", { function: named }),
+        variant("custom", { custom: named }),
+        variant("allowed_tools", { allowed_tools: z.looseObject({ mode: z.enum(["auto", "required"]) }) }),
+      ]),
+    ])
+    .nullish(),
+  response_format: z
+    .discriminatedUnion("type", [
+      variant(["text", "json_object"], {}),
+      variant("json_schema", { json_schema: z.strictObject(schemaFormat) }),
+    ])
+    .nullish(),
+  reasoning_effort: z.enum(allEfforts).nullish(),
+  max_tokens: z.int().min(1).nullish(),
+  max_completion_tokens: z.int().min(1).nullish(),
+  stop: z.union([z.string(), z.array(z.string())]).nullish(),
+  stream_options: z
+    .strictObject({ include_usage: z.boolean().nullish(), ...unchecked("include_obfuscation") })
+    .nullish(),
+  n: z.int().min(1).nullish(),
+  frequency_penalty: penalty,
+  presence_penalty: penalty,
+  verbosity,
+  ...unchecked("audio function_call functions logit_bias logprobs modalities prediction seed web_search_options"),
+});
+
+export const openaiFields = Object.keys(schema.shape);
+export type ChatBody = z.infer<typeof schema>;
+export type ChatMessage = ChatBody["messages"][number];
+
+export interface ChatRequest extends Settings {
+  call: Call;
+  body: ChatBody;
+}
+
+export const callsOf = (message: ChatMessage) => (message.role === "assistant" ? list(message.tool_calls) : []);
+
+export function readChatRequest(call: Call, dialect: Dialect): ChatRequest {
+  const body = parseShape(schema, call.record.body, wording);
+  const { response_format: format, reasoning_effort: effort } = body;
+  const model = call.record.dialect ? unknownModel : modelFor(body.model);
+  const schemas = list(body.tools).flatMap((tool, at): DeclaredSchema[] =>
+    tool.type === "function"
+      ? [
+          {
+            schema: tool.function.parameters,
+            strict: tool.function.strict,
+            owner: `function '${tool.function.name}'`,
+            param: `tools[${at}].function.parameters`,
+          },
+        ]
+      : [],
+  );
+  if (format?.type === "json_schema")
+    schemas.push({
+      ...format.json_schema,
+      owner: `response_format '${format.json_schema.name}'`,
+      param: "response_format",
+    });
+  const reasons = effort ? effort !== "none" : (dialect.reasons?.(body) ?? model.defaultEffort !== "none");
+  const prompt = promptOf(body, reasons);
+  return {
+    call,
+    body,
+    model,
+    prompt,
+    schemas,
+    effort,
+    effortParam: "reasoning_effort",
+    verbosity: body.verbosity,
+    jsonMode: format?.type === "json_object",
+  };
+}
+
+function promptOf(body: ChatBody, reasons: boolean): Prompt {
+  const { messages, response_format: format } = body;
+  const start = messages.findIndex(({ role }) => role !== "system" && role !== "developer");
+  const system = start < 0 ? messages : messages.slice(0, start);
+  return {
+    format: "chat",
+    model: body.model,
+    system: system.map(({ content }) => textOf(content)).join("\n"),
+    turns: messages.slice(system.length).map(turnOf),
+    tools: [
+      ...ofType(list(body.tools), "function").map((tool) => ({
+        name: tool.function.name,
+        schema: tool.function.parameters,
+      })),
+      ...ofType(list(body.tools), "custom").map((tool) => ({ name: tool.custom.name, custom: true })),
+    ],
+    toolChoice: choiceOf(body.tool_choice ?? "auto"),
+    parallelCalls: body.parallel_tool_calls !== false,
+    webSearch: Boolean(body.web_search_options),
+    outputSchema:
+      format?.type === "json_schema" ? format.json_schema.schema : format?.type === "json_object" ? {} : undefined,
+    reasons,
+    maxTokens: body.max_completion_tokens ?? body.max_tokens ?? undefined,
+    stopSequences: list(body.stop),
+  };
+}
+
+function turnOf(message: ChatMessage) {
+  const text = textOf(message.content);
+  if (message.role === "tool") return turn("user", { results: [{ id: message.tool_call_id, text }] });
+  const calls = callsOf(message).map((call) => ({
+    id: call.id,
+    name: call.type === "function" ? call.function.name : call.custom.name,
+  }));
+  return turn(message.role === "user" || message.role === "assistant" ? message.role : "system", { text, calls });
+}
+
+function choiceOf(choice: NonNullable<ChatBody["tool_choice"]>): Prompt["toolChoice"] {
+  if (typeof choice === "string") return choice === "any" ? "required" : choice;
+  if (choice.type === "allowed_tools") return choice.allowed_tools.mode;
+  return choice.type === "function" ? choice.function : choice.custom;
+}

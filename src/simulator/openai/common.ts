@@ -1,0 +1,198 @@
+import * as z from "zod";
+import type { Call } from "../call.ts";
+import { isUnknownFile } from "../files.ts";
+import { isOpenObject, optionalProperties, propertiesOf, subschemas } from "../json-schema.ts";
+import type { Prompt, Usage } from "../plan.ts";
+import { type Complaint, enforce, Refusal, type Rules } from "../refusal.ts";
+import { jsonObject, unchecked } from "../shape.ts";
+import { cacheImplicitly, prefixes } from "../tokens.ts";
+import { isObject, type JsonObject, list } from "../values.ts";
+import { unsupported } from "./errors.ts";
+import type { Effort, Model } from "./models.ts";
+
+/** What Chat and Responses have in common. */
+
+export const nameUpTo = (length: number) =>
+  z
+    .string()
+    .min(1)
+    .max(length)
+    .regex(/^[a-zA-Z0-9_-]+$/);
+export const verbosity = z.enum(["low", "medium", "high"]).nullish();
+export const schemaFormat = {
+  name: nameUpTo(64),
+  schema: jsonObject,
+  strict: z.boolean().nullish(),
+  ...unchecked("description"),
+};
+
+export const commonFields = {
+  model: z.string().min(1),
+  stream: z.boolean().nullish(),
+  store: z.boolean().nullish(),
+  temperature: z.number().min(0).max(2).nullish(),
+  top_p: z.number().min(0).max(1).nullish(),
+  top_logprobs: z.int().min(0).max(20).nullish(),
+  parallel_tool_calls: z.boolean().nullish(),
+  metadata: z.record(z.string().max(64), z.string().max(512)).nullish(),
+  safety_identifier: z.string().max(128).nullish(),
+  user: z.string().nullish(),
+  prompt_cache_key: z.string().max(64).nullish(),
+  prompt_cache_retention: z.enum(["in_memory", "in-memory", "24h"]).nullish(),
+  prompt_cache_options: jsonObject.nullish(),
+  ...unchecked("service_tier moderation"),
+};
+
+export interface DeclaredSchema {
+  schema: unknown;
+  strict?: boolean | null;
+  /** Such as `function 'weather'`. */
+  owner: string;
+  param: string;
+}
+
+export interface Settings {
+  body: z.infer<z.ZodObject<typeof commonFields>> & JsonObject;
+  model: Model;
+  prompt: Prompt;
+  effort?: Effort | null;
+  effortParam: string;
+  verbosity?: string | null;
+  jsonMode: boolean;
+  schemas: DeclaredSchema[];
+}
+
+const isSet = (value: unknown) => value !== undefined && value !== null;
+
+const settingRules: Rules<Settings> = {
+  "the model has the effort": ({ model: { efforts }, effort, effortParam: param }) => {
+    if (!effort || efforts.includes(effort)) return;
+    if (efforts.length === 0) return unsupported(param);
+    const supported = efforts.map((each) => `'${each}'`).join(", ");
+    return {
+      message: `Unsupported value: '${param}' does not support '${effort}' with this model. Supported values are: ${supported}.`,
+      param,
+      code: "unsupported_value",
+    };
+  },
+  "the model has the parameter": ({ model, body }) => {
+    const field = model.refusedFields.find((name) => isSet(body[name]));
+    return field && unsupported(field, field === "max_tokens" ? " Use 'max_completion_tokens' instead." : "");
+  },
+  "reasoning rules out sampling settings": ({ model, prompt, body }) => {
+    if (!prompt.reasons || model.lenient) return;
+    if ((body.temperature ?? 1) !== 1) return unsupported("temperature");
+    if (isSet(body.top_p)) return unsupported("top_p");
+    const field = ["frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "top_logprobs"].find(
+      (name) => body[name],
+    );
+    return field && unsupported(field);
+  },
+  "older models have one verbosity": ({ model, verbosity }) =>
+    model.efforts.length === 0 &&
+    (verbosity ?? "medium") !== "medium" && {
+      message: `Unsupported value: 'verbosity' does not support '${verbosity}' with this model. Supported values are: 'medium'.`,
+      param: "verbosity",
+      code: "unsupported_value",
+    },
+  "cache settings suit the model": ({ model, body }) => {
+    if (body.prompt_cache_options && !model.explicitCache && !model.lenient) return unsupported("prompt_cache_options");
+    return (
+      model.onlyLongRetention &&
+      (body.prompt_cache_retention ?? "24h") !== "24h" &&
+      unsupported("prompt_cache_retention")
+    );
+  },
+  "metadata has at most 16 pairs": ({ body }) =>
+    Object.keys(body.metadata ?? {}).length > 16 && {
+      message: "Invalid 'metadata': too many properties. Expected an object with at most 16 properties.",
+      param: "metadata",
+      code: "object_above_max_properties",
+    },
+  "JSON mode needs a mention of JSON": ({ jsonMode, prompt }) =>
+    jsonMode &&
+    ![prompt.system, ...prompt.turns.map(({ text }) => text)].some((text) => /json/i.test(text)) &&
+    "Input messages must contain the word 'json' in some form to use a format of type 'json_object'.",
+  "a forced tool is declared": ({ prompt: { toolChoice, tools } }) =>
+    typeof toolChoice === "object" &&
+    !tools.some(({ name }) => name === toolChoice.name) && {
+      message: `Tool choice '${toolChoice.name}' not found in 'tools' parameter.`,
+      param: "tool_choice",
+    },
+};
+
+const formats = /^(date-time|time|date|duration|email|hostname|ipv4|ipv6|uuid)$/;
+const forbidden = ["allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas"];
+
+function schemaProblem({ schema, strict }: DeclaredSchema): string | undefined {
+  if (!isObject(schema) || Object.keys(schema).length === 0) return;
+  if ((schema.type ?? (strict ? "None" : "object")) !== "object")
+    return `schema must be a JSON Schema of 'type: "object"', got 'type: "${schema.type ?? "None"}"'.`;
+  if (!strict) return;
+  if (schema.anyOf) return "schema must have type 'object' and not have 'anyOf' at the top level.";
+  const nodes = [...subschemas(schema)];
+  for (const { node, path, level } of nodes) {
+    const problem = level > 10 ? "10 levels of nesting exceeds limit" : strictProblem(node);
+    if (problem) return `In context=(${path.map((key) => `'${key}'`).join(", ")}), ${problem}.`;
+  }
+  const names = nodes.flatMap(({ node }) => Object.keys(propertiesOf(node)));
+  const values = nodes.flatMap(({ node }) => list(node.enum));
+  if (names.length > 5000 || values.length > 1000 || [...names, ...values].join("").length > 120_000)
+    return "the schema exceeds the size limits of strict mode.";
+}
+
+function strictProblem(node: JsonObject): string | undefined {
+  const keyword = forbidden.find((name) => name in node);
+  const [optional] = optionalProperties(node);
+  if (keyword) return `'${keyword}' is not permitted`;
+  if (isOpenObject(node)) return "'additionalProperties' is required to be supplied and to be false";
+  if (optional)
+    return `'required' is required to be supplied and to be an array including every key in properties. Missing '${optional}'`;
+  if (node.format && !formats.test(String(node.format))) return `'${node.format}' is not a valid format`;
+  if (list(node.enum).length > 250 && list(node.enum).join("").length > 15_000) return "the enum's values are too long";
+}
+
+const schemaRules: Rules<DeclaredSchema> = {
+  "a schema is an object, and a strict one keeps to the subset": (declared) => {
+    const problem = schemaProblem(declared);
+    const code = declared.owner.startsWith("function") ? "invalid_function_parameters" : "invalid_json_schema";
+    return problem && { message: `Invalid schema for ${declared.owner}: ${problem}`, param: declared.param, code };
+  },
+};
+
+export function checkSettings(settings: Settings): void {
+  enforce(settingRules, [settings]);
+  enforce(schemaRules, settings.schemas);
+}
+
+export function unknownFile(call: Call, id: unknown, param: string): Complaint | false {
+  return isUnknownFile(call, "file-", id) && { status: 404, message: `Files [${id}] were not found`, param };
+}
+
+const minimumCached = 1024;
+
+/** Counts the prompt, refuses it if it overflows, and reads and fills the implicit cache. */
+export function meter(call: Call, { body, model, effort, prompt }: Settings, segments: unknown[]): Partial<Usage> {
+  const positions = prefixes(segments, [body.model, body.prompt_cache_key, effort, prompt.outputSchema]);
+  const tokens = positions.at(-1)?.tokens ?? 0;
+  const window = call.world.options.contextWindow ?? model.window;
+  if (tokens > window) {
+    const complaint =
+      prompt.format === "chat"
+        ? {
+            param: "messages",
+            message: `This model's maximum context length is ${window} tokens. However, your messages resulted in ${tokens} tokens. Please reduce the length of the messages.`,
+          }
+        : {
+            param: "input",
+            message: "Your input exceeds the context window of this model. Please adjust your input and try again.",
+          };
+    throw new Refusal("the prompt fits the window", { ...complaint, code: "context_length_exceeded" });
+  }
+  if (body.prompt_cache_options?.mode === "explicit" && !call.record.raw.includes('"prompt_cache_breakpoint"'))
+    return { input: tokens };
+  const seen = cacheImplicitly(call.world.cache, positions, minimumCached);
+  const cacheRead = model.explicitCache ? seen : seen - (seen % 128);
+  const cacheWrite = model.explicitCache && tokens >= minimumCached ? tokens - cacheRead : 0;
+  return { input: tokens - cacheRead - cacheWrite, cacheRead, cacheWrite };
+}

@@ -24,6 +24,9 @@ export interface Outgoing {
 
 export type Routed = Pick<Outgoing, "path" | "headers" | "body">;
 
+/** Adds what has to be waited for, such as a token or a signature. */
+export type Complete = (request: Outgoing) => Promise<Outgoing>;
+
 export type ReplySink = Pick<CallHandler, "onHeaders" | "onData">;
 
 /** Takes a reply's body, and gives its sink the headers and the body in the vendor's own form. It may throw. */
@@ -44,8 +47,7 @@ export interface Platform {
   locate(path: string, format: Format): string;
   /** Addresses a call, where `locate` is not enough. */
   route?(call: Call, headers: RequestHeaders): Routed;
-  /** Adds what has to be waited for, such as a token or a signature. */
-  complete?(request: Outgoing): Promise<Outgoing>;
+  complete?: Complete;
   /** Undefined for a reply that is in the vendor's own form already. */
   filterReply?(call: Call, status: number, headers: ResponseHeaders, sink: ReplySink): ReplyFilter | undefined;
   listModels?(provider: Provider): Promise<ListedModel[]>;
@@ -57,6 +59,15 @@ export type PlatformFactory = (settings: ProviderSettings, env: Environment) => 
 export function requiredBaseUrl({ type, base_url }: ProviderSettings): string {
   if (base_url === undefined) throw new Error(`A provider of type ${type} needs a base_url.`);
   return base_url;
+}
+
+/**
+ * Loads a credential library when a call first needs it. Import one through a module of our own:
+ * in the bundle, `import()` of a CommonJS package has no named exports.
+ */
+export function onFirstCall(load: () => Promise<Complete>): Complete {
+  const loaded = lazily(load);
+  return async (request) => (await loaded())(request);
 }
 
 /** Runs `load` on first use, and again only after it has failed. */

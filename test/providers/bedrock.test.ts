@@ -104,6 +104,24 @@ describe("a Bedrock signature", () => {
     for (const request of requests) expect(request.headers.authorization).toBe(await expectedSignature(request));
   });
 
+  it("uses a role that the profile assumes, once for many calls", async () => {
+    const role = `<AccessKeyId>ASSUMED</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>
+      <Expiration>${new Date(Date.now() + 3_600_000).toISOString()}</Expiration>`;
+    const result = `<AssumeRoleResult><Credentials>${role}</Credentials></AssumeRoleResult>`;
+    const sts = await upstream((response) => response.end(`<AssumeRoleResponse>${result}</AssumeRoleResponse>`));
+    const profiles = [
+      "[base]\naws_access_key_id = MADEUP\naws_secret_access_key = made-up",
+      "[team]\nrole_arn = arn:aws:iam::123456789012:role/gateway\nsource_profile = base",
+    ];
+    vi.stubEnv("AWS_SHARED_CREDENTIALS_FILE", temporaryFile(profiles.join("\n")));
+    vi.stubEnv("AWS_ENDPOINT_URL_STS", sts.url);
+    const { url, requests } = await upstream();
+    const target = provider({ type: "bedrock", base_url: url, profile: "team" });
+    for (const _ of [1, 2]) expect((await send(target, claudeCall(body))).error).toBeUndefined();
+    expect(requests[1].headers.authorization).toContain("Credential=ASSUMED/");
+    expect(sts.requests).toHaveLength(1);
+  });
+
   it("that cannot be made stops the call", async () => {
     const { url, requests } = await upstream();
     const { error } = await send(provider({ type: "bedrock", base_url: url, profile: "absent" }), claudeCall(body));

@@ -1,7 +1,8 @@
+import { generateKeyPairSync } from "node:crypto";
 import { AnthropicVertex } from "@anthropic-ai/vertex-sdk";
 import { GoogleGenAI } from "@google/genai";
 import { GoogleAuth } from "google-auth-library";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import {
   claudeCall,
   confineToLoopback,
@@ -79,6 +80,35 @@ describe("Claude on Vertex", () => {
       const { target } = await signedIn(json(error, 429));
       expect(await send(target, claudeCall(body))).toMatchObject({ status: 429, text: JSON.stringify(expected) });
     }
+  });
+
+  it("asks a proxy for its token", async () => {
+    const { target, tokens } = await signedIn();
+    const proxy = await upstream();
+    const tunnels = [];
+    proxy.server.on("connect", ({ url }, socket) => {
+      tunnels.push(url);
+      socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    });
+    vi.stubEnv("HTTPS_PROXY", proxy.url);
+    await send(target, claudeCall(body));
+    expect(tunnels).toContain(new URL(tokens.url).host);
+  });
+
+  it("takes the project from a service account", async () => {
+    const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+    const account = {
+      type: "service_account",
+      project_id: "its-own-project",
+      client_email: "gateway@example.com",
+      private_key: privateKey.export({ type: "pkcs8", format: "pem" }),
+      // Outside Google's own domain the library signs its tokens itself, and asks no server.
+      universe_domain: "example.com",
+    };
+    const { url, requests } = await upstream();
+    const credentials_file = temporaryFile(JSON.stringify(account));
+    await send(provider({ type: "vertex", base_url: url, credentials_file }), claudeCall(body));
+    expect(requests[0].url).toMatch(/^\/v1\/projects\/its-own-project\/locations\/global\//);
   });
 
   it("is not called without credentials", async () => {

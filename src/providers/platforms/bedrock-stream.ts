@@ -1,9 +1,9 @@
 // Bedrock streams binary frames, each wrapping one of Anthropic's events or an exception.
-import type { EventStreamCodec } from "@smithy/eventstream-codec";
+import { EventStreamCodec } from "@smithy/eventstream-codec";
 import { GatewayError } from "../../conversation/errors.ts";
 import { parseObject } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
-import { lazily, type ReplyFilter, type ReplySink } from "../platform.ts";
+import type { ReplyFilter, ReplySink } from "../platform.ts";
 import type { ResponseHeaders } from "../provider.ts";
 import { inAnthropicEnvelope } from "./claude.ts";
 
@@ -20,13 +20,7 @@ const EXCEPTION_STATUSES: Record<string, number> = {
   serviceUnavailableException: 503,
 };
 
-let codec: EventStreamCodec | undefined;
-
-/** Must have finished before a stream is read. */
-export const loadFrameDecoder = lazily(async () => {
-  const { EventStreamCodec } = await import("@smithy/eventstream-codec");
-  codec = new EventStreamCodec(textOf, (text) => Buffer.from(text));
-});
+const codec = new EventStreamCodec(textOf, (text) => Buffer.from(text));
 
 export function eventStreamAsSse(headers: ResponseHeaders, sink: ReplySink): ReplyFilter {
   sink.onHeaders(200, { ...headers, "content-type": "text/event-stream", "content-length": undefined });
@@ -67,7 +61,6 @@ function bytesNeeded(bytes: Buffer): number {
 }
 
 function serverSentEvent(frame: Buffer): string {
-  if (!codec) throw new Error("The frame decoder is not loaded.");
   const { headers, body } = codec.decode(frame);
   const payload = parseObject(textOf(body)) ?? { message: headers[":error-message"]?.value };
   const failure = headers[":exception-type"] ?? headers[":error-code"];

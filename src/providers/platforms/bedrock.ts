@@ -2,12 +2,11 @@
 import { lineageOf } from "../../catalog/spelling.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asObject } from "../../conversation/loose.ts";
-import type { ProviderSettings } from "../../settings/schema.ts";
 import { bearer, DEFAULT_ANTHROPIC_VERSION, listedBetas } from "../headers.ts";
 import { notOffered, pathSegment, splitBaseUrl } from "../paths.ts";
-import { lazily, type Outgoing, type PlatformFactory, type Routed } from "../platform.ts";
+import { onFirstCall, type PlatformFactory, type Routed } from "../platform.ts";
 import type { Call, RequestHeaders } from "../provider.ts";
-import { eventStreamAsSse, loadFrameDecoder } from "./bedrock-stream.ts";
+import type * as Streams from "./bedrock-stream.ts";
 import { firstPartyId, inAnthropicEnvelope } from "./claude.ts";
 import { bodyBytes, readBody, rewriteWhole } from "./rewriting.ts";
 
@@ -20,7 +19,7 @@ const MODEL_ERROR = 424;
 export const bedrock: PlatformFactory = (settings, env) => {
   const region = settings.region ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1");
   const { origin, prefix } = splitBaseUrl(settings.base_url ?? `https://bedrock-runtime.${region}.amazonaws.com`);
-  const sign = settings.api_key.length === 0 ? signer(settings, region) : undefined;
+  let streams: typeof Streams | undefined;
 
   return {
     formats: ["messages"],
@@ -30,10 +29,11 @@ export const bedrock: PlatformFactory = (settings, env) => {
       throw notOffered("files or other stored resources");
     },
     route: (call, headers) => invocation(prefix, call, headers),
-    async complete(request) {
-      await loadFrameDecoder();
-      return sign ? sign(request) : request;
-    },
+    complete: onFirstCall(async () => {
+      streams = await import("./bedrock-stream.ts");
+      if (settings.api_key.length > 0) return async (request) => request;
+      return (await import("./credentials/aws.ts")).withAwsSignature(settings, region);
+    }),
     filterReply(call, status, awsHeaders, sink) {
       const headers = { ...awsHeaders, "request-id": awsHeaders["x-amzn-requestid"] };
       if (status >= 400) {
@@ -44,7 +44,7 @@ export const bedrock: PlatformFactory = (settings, env) => {
         return rewriteWhole(status, headers, sink, ({ inputTokens }) => ({ input_tokens: inputTokens }));
       }
       const framed = awsHeaders["content-type"]?.includes("application/vnd.amazon.eventstream");
-      return framed ? eventStreamAsSse(headers, sink) : undefined;
+      return framed ? streams?.eventStreamAsSse(headers, sink) : undefined;
     },
   };
 };
@@ -89,28 +89,4 @@ function apiVersion(asked: string | undefined, model: string): string {
   if (asked === undefined || asked === DEFAULT_ANTHROPIC_VERSION) return FIRST_VERSION;
   const lineage = lineageOf(model);
   return lineage && lineage.version < FIRST_MODEL_WITH_LATER_VERSIONS ? FIRST_VERSION : asked;
-}
-
-function signer(settings: ProviderSettings, region: string): (request: Outgoing) => Promise<Outgoing> {
-  const signature = lazily(async () => {
-    const { SignatureV4 } = await import("@smithy/signature-v4");
-    const { Sha256 } = await import("@smithy/core/checksum");
-    return new SignatureV4({ service: "bedrock", region, credentials: await credentials(settings), sha256: Sha256 });
-  });
-  return async (request) => {
-    const { protocol, host, hostname } = new URL(request.origin);
-    const body = Array.isArray(request.body) ? Buffer.concat(request.body) : request.body;
-    const { method, path } = request;
-    const unsigned = { method, protocol, hostname, path, headers: { ...request.headers, host }, body };
-    const { headers } = await (await signature()).sign(unsigned);
-    return { ...request, headers, body };
-  };
-}
-
-async function credentials({ access_key_id, secret_access_key, session_token, profile }: ProviderSettings) {
-  if (access_key_id && secret_access_key) {
-    return { accessKeyId: access_key_id, secretAccessKey: secret_access_key, sessionToken: session_token };
-  }
-  const { defaultProvider } = await import("@aws-sdk/credential-provider-node");
-  return defaultProvider({ profile });
 }

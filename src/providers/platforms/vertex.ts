@@ -1,8 +1,7 @@
 // Claude and Gemini through Google Cloud.
-import type { ProviderSettings } from "../../settings/schema.ts";
 import { DEFAULT_ANTHROPIC_VERSION } from "../headers.ts";
 import { notOffered, pathSegment, splitBaseUrl } from "../paths.ts";
-import { lazily, type Outgoing, type PlatformFactory, type Routed } from "../platform.ts";
+import { onFirstCall, type PlatformFactory, type Routed } from "../platform.ts";
 import type { Call, RequestHeaders } from "../provider.ts";
 import { firstPartyId, inAnthropicEnvelope } from "./claude.ts";
 import { readBody, rewriteWhole } from "./rewriting.ts";
@@ -21,6 +20,10 @@ export const vertex: PlatformFactory = (settings, env) => {
   const root = prefix.replace(/\/v1(?:beta1)?$/, "");
   const projectPath = `/projects/${project ? pathSegment(project) : UNKNOWN_PROJECT}/locations/${pathSegment(location)}`;
   const scope = express && !project ? "" : projectPath;
+  const signIn = onFirstCall(async () => {
+    const { withGoogleToken } = await import("./credentials/google.ts");
+    return withGoogleToken(settings.credentials_file, project, UNKNOWN_PROJECT);
+  });
 
   return {
     // An express key reaches only Google's own models.
@@ -38,7 +41,7 @@ export const vertex: PlatformFactory = (settings, env) => {
         return geminiCall(`${root}/v1beta1${scope}/publishers/google/models`, call, headers);
       throw notOffered("OpenAI's formats");
     },
-    complete: express ? undefined : withGoogleCredentials(settings, project),
+    complete: express ? undefined : signIn,
     filterReply(call, status, headers, sink) {
       if (call.format === "messages" && status >= 400) {
         return rewriteWhole(status, headers, sink, (body) => inAnthropicEnvelope(status, body));
@@ -69,24 +72,5 @@ function claudeCall(models: string, call: Call, given: RequestHeaders): Routed {
     path: `${models}/${pathSegment(model)}:${call.stream ? "streamRawPredict" : "rawPredict"}`,
     headers,
     body: document.patched({ model: undefined, anthropic_version }),
-  };
-}
-
-function withGoogleCredentials(
-  { credentials_file }: ProviderSettings,
-  projectId: string | undefined,
-): (request: Outgoing) => Promise<Outgoing> {
-  const googleAuth = lazily(async () => {
-    const { GoogleAuth } = await import("google-auth-library");
-    const scopes = "https://www.googleapis.com/auth/cloud-platform";
-    return new GoogleAuth({ scopes, keyFilename: credentials_file, projectId });
-  });
-  return async (request) => {
-    const auth = await googleAuth();
-    const headers = { ...Object.fromEntries(await auth.getRequestHeaders()), ...request.headers };
-    const path = projectId
-      ? request.path
-      : request.path.replace(UNKNOWN_PROJECT, pathSegment(await auth.getProjectId()));
-    return { ...request, path, headers };
   };
 }

@@ -1,0 +1,19 @@
+import { GoogleAuth } from "google-auth-library";
+import { pathSegment } from "../../paths.ts";
+import type { Complete } from "../../platform.ts";
+
+const SCOPE = "https://www.googleapis.com/auth/cloud-platform";
+
+/** Without a `projectId`, the credentials' own project takes the place of `placeholder` in each path. */
+export function withGoogleToken(
+  keyFilename: string | undefined,
+  projectId: string | undefined,
+  placeholder: string,
+): Complete {
+  const auth = new GoogleAuth({ scopes: SCOPE, keyFilename, projectId });
+  return async (request) => {
+    const headers = { ...Object.fromEntries(await auth.getRequestHeaders()), ...request.headers };
+    const path = projectId ? request.path : request.path.replace(placeholder, pathSegment(await auth.getProjectId()));
+    return { ...request, path, headers };
+  };
+}

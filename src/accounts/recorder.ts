@@ -39,15 +39,12 @@ export class Recorder {
 
   /** If this rejects, the extra writes are not made, but the essential ones still will be. */
   record(essential: readonly Write[], requestId?: string, extra?: readonly Write[]): Promise<void> {
-    return this.#database.commit(extra ? [...essential, ...extra] : essential).catch(
-      (error) =>
-        new Promise((resolve, reject) => {
-          if (!this.isBehind) this.#onError(error);
-          const caller = { extra: extra ?? [], deadline: performance.now() + this.#patienceMs, resolve, reject };
-          this.#debts.add({ requestId, essential, caller });
-          this.#repaying ??= this.#repay();
-        }),
-    );
+    return this.#database.commit(extra ? [...essential, ...extra] : essential).catch(async (error) => {
+      if (!extra?.length || !(error instanceof RefusedWrite)) return this.#owe(error, { requestId, essential }, extra);
+      // The database is working, so this is no reason to turn other requests away.
+      await this.record(essential, requestId);
+      throw error;
+    });
   }
 
   /** Resolves once all that was recorded before is in the database. */
@@ -64,6 +61,15 @@ export class Recorder {
     const lost = [...this.#debts].flatMap(({ requestId }) => requestId ?? []);
     for (const { caller } of this.#debts) caller?.reject(databaseUnavailable());
     if (lost.length > 0) this.#onError(new Error(`These requests could not be put in the ledger: ${lost.join(", ")}`));
+  }
+
+  #owe(cause: unknown, debt: Debt, extra: readonly Write[] = []): Promise<void> {
+    if (!this.isBehind) this.#onError(cause);
+    if (performance.now() >= this.#giveUpAt) throw databaseUnavailable(cause);
+    return new Promise((resolve, reject) => {
+      this.#debts.add({ ...debt, caller: { extra, deadline: performance.now() + this.#patienceMs, resolve, reject } });
+      this.#repaying ??= this.#repay();
+    });
   }
 
   async #repay(): Promise<void> {

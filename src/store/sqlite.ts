@@ -10,7 +10,7 @@ const BEGIN = { write: "begin immediate", read: "begin" };
 const NEEDS_NO_LOCK = /^\s*(select|pragma|vacuum)\b/i;
 const STATEMENT_FAULTS = /^SQLITE_(CONSTRAINT|MISMATCH|TOOBIG|RANGE|ERROR)/;
 // Waiting for another process blocks this one, so a server soon gives up and tries again later.
-const PATIENCE_MS = { starting: 10_000, serving: 100 };
+const PATIENCE_MS = { starting: 10_000, serving: 250 };
 
 export class SqliteEngine implements Engine {
   readonly name = "sqlite";

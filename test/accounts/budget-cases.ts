@@ -62,7 +62,7 @@ export function budgetCases(newLocation) {
       await (await accounts.admit(key, 0)).settle(entry({ input: 1000 }), extra);
       const duplicate = (await accounts.admit(key, 0)).settle(entry({ input: 1000 }), extra);
       await expect(duplicate).rejects.toMatchObject({ name: "RefusedWrite" });
-      expect([await spent(accounts, key), accounts.isReady]).toEqual(["0.002", true]);
+      expect([await spent(accounts, key), accounts.errors]).toEqual(["0.002", []]);
     });
   });
 

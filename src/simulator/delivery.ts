@@ -33,41 +33,56 @@ interface Delivery {
 
 const garbage = "<html>\u0000 not JSON {{";
 
-export async function deliver(answer: Answer, status: number, delivery: Delivery): Promise<void> {
-  const { response, record, fault, error } = delivery;
-  const { stream } = answer;
-  const frames = stream ? [...stream.opening, ...stream.content, ...stream.closing] : [JSON.stringify(answer.json)];
-  if (fault?.type === "stall" && fault.at === "headers") await stall(response, fault.ms);
-  if (response.destroyed) return;
-  record.status = status;
-  response.statusCode = status;
-  response.setHeader(
-    "content-type",
-    stream ? (stream.contentType ?? "text/event-stream; charset=utf-8") : "application/json",
-  );
-  for (const [name, value] of Object.entries(answer.headers ?? {})) response.setHeader(name, value);
-
-  const paceMs = stream && delivery.paceMs;
-  if (!fault && !paceMs) return void response.end(frames.join(""));
-  if (fault?.type === "pace" || !fault || (fault.type === "stall" && fault.at === "headers")) {
-    await write(response, frames, fault?.type === "pace" ? fault : { ms: paceMs });
-    return void response.end();
-  }
-
-  const [before, after] = divide(frames, stream, fault.type === "status" ? undefined : fault.at);
-  response.flushHeaders();
-  await write(response, before, { ms: paceMs });
-  if (fault.type === "error") response.write(stream?.failure(error, before.length) ?? "");
-  if (fault.type === "garbage")
-    response.write(stream ? `${after[0]?.match(/^event: .*\n/)?.[0] ?? ""}data: ${garbage}\n\n` : garbage);
-  if (fault.type === "stall") {
+export async function deliver({ json, stream, headers }: Answer, status: number, delivery: Delivery): Promise<void> {
+  const { response, record } = delivery;
+  let { fault } = delivery;
+  record.hungUp = response.destroyed;
+  response.once("close", () => {
+    record.hungUp = !response.writableEnded && fault?.type !== "cut";
+  });
+  if (fault?.type === "stall" && fault.at === "headers") {
     await stall(response, fault.ms);
-    await write(response, after, { ms: paceMs });
+    fault = undefined;
   }
-  if (fault.type !== "cut" || !fault.reset) return void response.end();
-  // A reset discards what the client has not yet read, so give it a moment.
-  await setTimeout(20);
-  response.removeAllListeners("close").socket?.resetAndDestroy();
+  if (response.destroyed) return;
+
+  record.status = response.statusCode = status;
+  const contentType = stream ? (stream.contentType ?? "text/event-stream; charset=utf-8") : "application/json";
+  for (const [name, value] of Object.entries({ "content-type": contentType, ...headers }))
+    response.setHeader(name, value);
+
+  const frames = stream ? [...stream.opening, ...stream.content, ...stream.closing] : [JSON.stringify(json)];
+  if (fault && fault.type !== "pace" && fault.type !== "status") return interrupt(frames, stream, fault, delivery);
+  const pace = fault?.type === "pace" ? fault : { ms: stream && delivery.paceMs, bytes: undefined };
+  if (!fault && !pace.ms) return void response.end(frames.join(""));
+  await write(response, frames, pace);
+  response.end();
+}
+
+type Interruption = Exclude<Fault, { type: "pace" | "status" }>;
+
+async function interrupt(frames: string[], stream: Stream | undefined, fault: Interruption, delivery: Delivery) {
+  const { response, paceMs: ms, error } = delivery;
+  const [before, after] = divide(frames, stream, fault.at);
+  response.flushHeaders();
+  await write(response, before, { ms });
+  switch (fault.type) {
+    case "error":
+      return void response.end(stream?.failure(error, before.length));
+    case "garbage": {
+      const eventLine = after[0]?.match(/^event: .*\n/)?.[0] ?? "";
+      return void response.end(stream ? `${eventLine}data: ${garbage}\n\n` : garbage);
+    }
+    case "stall":
+      await stall(response, fault.ms);
+      await write(response, after, { ms });
+      return void response.end();
+    case "cut":
+      if (!fault.reset) return void response.end();
+      // A reset discards what the client has not yet read, so give it a moment.
+      await setTimeout(20);
+      response.socket?.resetAndDestroy();
+  }
 }
 
 function divide(frames: string[], stream: Stream | undefined, at: Moment | "headers" = "middle"): [string[], string[]] {

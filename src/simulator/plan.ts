@@ -2,12 +2,12 @@
 
 export type Format = "chat" | "responses" | "messages" | "gemini";
 
-export interface Source {
+interface Source {
   url: string;
   title: string;
 }
 
-export interface CallBlock {
+interface CallBlock {
   type: "call";
   name: string;
   /** The arguments. A string is sent as written: JSON text, or a custom tool's free text. */

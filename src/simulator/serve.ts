@@ -23,9 +23,6 @@ export interface Hooks {
 export async function serve(incoming: IncomingMessage, response: ServerResponse, world: World, hooks: Hooks) {
   const { call, vendor, route } = locate(incoming, world);
   const { record } = call;
-  response.once("close", () => {
-    record.hungUp = !response.writableEnded;
-  });
   if (vendor.requestIdHeader) response.setHeader(vendor.requestIdHeader, newId("req_"));
   if (!route?.upload) {
     record.raw = (await buffer(incoming)).toString();

@@ -12,7 +12,7 @@ interface Breakpoint {
   automatic?: boolean;
 }
 
-export interface MarkedPrompt {
+interface MarkedPrompt {
   positions: Prefix[];
   breakpoints: Breakpoint[];
   tokens: number;

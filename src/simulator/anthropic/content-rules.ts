@@ -39,10 +39,6 @@ const historyRules: Rules<Request> = {
       `messages.${index}: all messages must have non-empty content except for the optional final assistant message`
     );
   },
-  "the user speaks first": ({ runs: [first] }) =>
-    first?.role === "assistant" &&
-    first.blocks[0]?.type !== "compaction" &&
-    'messages: first message must use the "user" role',
   "a prefill is one the model takes": (request) => {
     const last = request.runs.at(-1);
     if (last?.role !== "assistant" || resumesPause(request)) return;

@@ -158,11 +158,11 @@ const creatable = countable.extend({
 
 export type Body = z.infer<typeof countable> & Partial<z.infer<typeof creatable>>;
 export type ContentBlock = z.infer<typeof block>;
-export type Message = Body["messages"][number];
+type Message = Body["messages"][number];
 export type CustomTool = z.infer<typeof customTool>;
 export type Marker = z.infer<typeof marker>;
 
-export interface PlacedBlock {
+interface PlacedBlock {
   block: ContentBlock;
   role: Message["role"];
   path: string;

@@ -139,6 +139,11 @@ const stepRules: Rules<{ step: Step; before?: Step; after?: Step; request: Reque
       "Function responses must match the preceding function calls by id, name and order."
     );
   },
+  "on Vertex, a user's text is not empty": ({ step, request }) =>
+    request.vertex &&
+    step.role === "user" &&
+    step.parts.some(({ text }) => text === "") &&
+    "Model input cannot be empty.",
   "on Vertex, responses have a content to themselves": ({ step, request }) =>
     request.vertex &&
     responsesIn(step).length > 0 &&
@@ -155,8 +160,6 @@ const partRules: Rules<{ part: Part; path: string; request: Request }> = {
   "a part has one kind of data": ({ part, path }) =>
     dataFields.filter((name) => name in part).length !== 1 &&
     field(`${path}.data`, "required oneof field 'data' must have one initialized field"),
-  "on Vertex, text is not empty": ({ part, request }) =>
-    request.vertex && part.text === "" && !part.thoughtSignature && "Model input cannot be empty.",
   "calls and responses are named": ({ part: { functionCall, functionResponse }, path }) =>
     (functionCall ?? functionResponse) &&
     !(functionCall ?? functionResponse)?.name &&

@@ -17,7 +17,7 @@ const numeric = (range = z.number()) =>
 const named = <const Name extends string>(...names: Name[]) =>
   z.preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(names));
 
-export interface OpenApiSchema {
+interface OpenApiSchema {
   type?: string;
   enum?: string[];
   required?: string[];

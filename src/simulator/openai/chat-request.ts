@@ -3,7 +3,7 @@ import type { Call } from "../call.ts";
 import { type Prompt, turn } from "../plan.ts";
 import { parseShape } from "../refusal.ts";
 import { jsonObject, unchecked, variant } from "../shape.ts";
-import { list, ofType, textOf } from "../values.ts";
+import { isObject, list, ofType, textOf } from "../values.ts";
 import { commonFields, type DeclaredSchema, nameUpTo, type Settings, schemaFormat, verbosity } from "./common.ts";
 import type { Dialect } from "./dialects.ts";
 import { wording } from "./errors.ts";
@@ -20,7 +20,7 @@ const part = z.discriminatedUnion("type", [
   open("file", { file: jsonObject }),
   open("thinking", {}),
 ]);
-const content = z.union([z.string(), z.array(part).min(1)]);
+const content = z.union([z.string(), z.array(part)]);
 const callId = z.string().min(1).max(64);
 const toolCall = z.discriminatedUnion("type", [
   open("function", { id: callId, function: z.looseObject({ name: nameUpTo(64), arguments: z.string() }) }),
@@ -31,7 +31,7 @@ const message = z.discriminatedUnion("role", [
   z.looseObject({
     role: z.literal("assistant"),
     content: content.nullish(),
-    tool_calls: z.array(toolCall).min(1).nullish(),
+    tool_calls: z.array(toolCall).nullish(),
   }),
   z.looseObject({ role: z.literal("tool"), content, tool_call_id: callId }),
 ]);
@@ -90,7 +90,7 @@ export interface ChatRequest extends Settings {
 export const callsOf = (message: ChatMessage) => (message.role === "assistant" ? list(message.tool_calls) : []);
 
 export function readChatRequest(call: Call, dialect: Dialect): ChatRequest {
-  const body = parseShape(schema, call.record.body, wording);
+  const body = parseShape(schema, withPlainTools(call.record.body, dialect), wording);
   const { response_format: format, reasoning_effort: effort } = body;
   const model = call.record.dialect ? unknownModel : modelFor(body.model);
   const schemas = list(body.tools).flatMap((tool, at): DeclaredSchema[] =>
@@ -124,6 +124,11 @@ export function readChatRequest(call: Call, dialect: Dialect): ChatRequest {
     verbosity: body.verbosity,
     jsonMode: format?.type === "json_object",
   };
+}
+
+function withPlainTools(body: unknown, { plainTools }: Dialect): unknown {
+  if (!plainTools || !isObject(body) || !Array.isArray(body.tools)) return body;
+  return { ...body, tools: plainTools(body.tools.filter(isObject)) };
 }
 
 function promptOf(body: ChatBody, reasons: boolean): Prompt {

@@ -69,6 +69,17 @@ const firstPartyRules: Rules<ChatRequest> = {
 };
 
 const firstPartyMessageRules: Rules<PlacedMessage> = {
+  "a list is not empty": ({ message, index }) => {
+    const field = ["content", "tool_calls"].find((name) => Array.isArray(message[name]) && message[name].length === 0);
+    const param = `messages[${index}].${field}`;
+    return (
+      field && {
+        message: `Invalid '${param}': empty array. Expected an array with minimum length 1.`,
+        param,
+        code: "empty_array",
+      }
+    );
+  },
   "only users send media": ({ message, index }) => {
     const allowed =
       { user: /^(text|image_url|input_audio|file)$/, assistant: /^(text|refusal)$/ }[String(message.role)] ?? /^text$/;

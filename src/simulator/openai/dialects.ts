@@ -18,6 +18,8 @@ export interface Dialect {
   thought?(text: string): JsonObject;
   /** The same for a finished thought with its signature, in a plain reply or (with no text) in a last delta. */
   signed?(call: Call, text: string, streamed: boolean): JsonObject;
+  /** Rewrites the tool declarations that only this server takes. */
+  plainTools?(tools: JsonObject[]): JsonObject[];
   callId?(): string;
   /** Streams each call whole, and maybe all at index 0. */
   wholeCalls?: "indexed" | "at zero";
@@ -50,7 +52,7 @@ const noDeveloperRole: Rules<PlacedMessage> = {
     `messages[${index}].role: unknown variant \`developer\`, expected one of \`system\`, \`user\`, \`assistant\`, \`tool\``,
 };
 
-export const firstParty: Dialect = {
+const firstParty: Dialect = {
   models: ["gpt-6-sol", "gpt-5.6-terra", "gpt-5.5", "gpt-5-mini", "gpt-4.1", "gpt-4o", "text-embedding-3-small"],
 };
 
@@ -83,6 +85,7 @@ export const dialects: Record<string, Dialect> = {
     signed: (call, text, streamed) => ({
       reasoning_details: detail({ ...(!streamed && { text }), signature: routerSeal.sign(call, text) }),
     }),
+    plainTools: (tools) => tools.filter(({ type }) => !String(type).startsWith("openrouter:")),
     usageIn: "trailer",
     usageExtras: () => ({ is_byok: false }),
     comment: ": OPENROUTER PROCESSING\n\n",
@@ -149,6 +152,7 @@ export const dialects: Record<string, Dialect> = {
   },
   mistral: {
     models: ["mistral-large-latest", "magistral-medium-latest"],
+    plainTools: (tools) => tools.map((tool) => ({ type: "function", ...tool })),
     reasons: reasoningModel,
     thought: (text) => ({ content: [{ type: "thinking", thinking: [{ type: "text", text }] }] }),
     callId: () => newId("", 9),

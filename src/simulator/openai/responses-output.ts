@@ -7,7 +7,7 @@ import { contentSeal, type ResponsesRequest } from "./responses-request.ts";
 type Event = [name: string, fields?: JsonObject];
 
 /** An output item: finished, as it is first announced, and the events in between. */
-export interface Written {
+interface Written {
   item: JsonObject & { id: string };
   added: JsonObject;
   events: Event[];

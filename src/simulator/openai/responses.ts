@@ -61,7 +61,7 @@ function createResponse(call: Call): Answer {
     const produced = items.safeParse(response.output).data ?? [];
     const history = [...request.history.filter(({ type }) => type !== "compaction_trigger"), ...produced];
     storedResponses(call).set(response.id, { response, history });
-    for (const item of produced) storedItems(call).set(String(item.id), item);
+    for (const item of [...request.input, ...produced]) if (item.id) storedItems(call).set(item.id, item);
   }
   return { json: response, stream: request.body.stream ? streamOf(response, written) : undefined };
 }

@@ -1,9 +1,23 @@
 // Bundles the command and the library into dist/. Bundling keeps the install small and the start quick.
 import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 
 const { values } = parseArgs({ options: { outdir: { type: "string", default: "dist" } } });
+
+// Google's HTTP client loads this CommonJS package with import(), and a split bundle gives such a chunk no named exports.
+const proxyAgent: Plugin = {
+  name: "proxy-agent",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^https-proxy-agent$/ }, ({ kind, path, resolveDir }) =>
+      kind === "dynamic-import" ? { path, namespace: "named", pluginData: resolveDir } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "named" }, ({ path, pluginData }) => ({
+      contents: `export { HttpsProxyAgent } from "${path}";`,
+      resolveDir: pluginData,
+    }));
+  },
+};
 
 rmSync(values.outdir, { recursive: true, force: true });
 await build({
@@ -20,5 +34,6 @@ await build({
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
+  plugins: [proxyAgent],
   logLevel: "warning",
 });

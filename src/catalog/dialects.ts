@@ -28,8 +28,12 @@ export interface Dialect {
   minOutputTokens: number;
   /** The output limit to send when the server needs one and neither the client nor the catalog has it. */
   requiredOutputLimit?: number;
-  /** Takes reasoning as a number of tokens. */
-  budgets?: boolean;
+  /** Takes reasoning as a number of tokens. A `strict` budget must fit the output limit, and rules out a forced tool. */
+  budgets?: "strict" | "loose";
+  /** Can be asked to drop the reasoning that an edited history has unbound. */
+  dropsUnbound?: boolean;
+  /** A tool choice can list the tools to choose from. */
+  toolSubsets?: boolean;
   /** Can be told to make one call at a time. */
   serialCalls?: boolean;
   toolName: RegExp;
@@ -44,6 +48,8 @@ export interface Dialect {
   jsonMode: "native" | "needs_mention" | "none";
   media: Partial<Record<MediaKind, readonly MediaSource["type"][]>>;
   resultMedia?: boolean;
+  /** A tool's result can be marked as an error. */
+  errorResults?: boolean;
   laterSystem: "anywhere" | "after_user" | "never";
   developerRole?: boolean;
   /** The conversation must open with the user, and no text may be blank. */
@@ -95,6 +101,7 @@ const openai = {
   schemas: "openai",
   jsonMode: "needs_mention",
   developerRole: true,
+  toolSubsets: true,
   caching: "breakpoints",
 } as const;
 
@@ -106,7 +113,8 @@ const anthropic: Dialect = {
   maxStopSequences: Number.POSITIVE_INFINITY,
   minOutputTokens: 0,
   requiredOutputLimit: 8192,
-  budgets: true,
+  budgets: "strict",
+  dropsUnbound: true,
   serialCalls: true,
   toolName: /^[\w-]{1,128}$/,
   callId: /^[\w-]+$/,
@@ -116,6 +124,7 @@ const anthropic: Dialect = {
   jsonMode: "none",
   media: { image: EVERY_SOURCE, document: EVERY_SOURCE },
   resultMedia: true,
+  errorResults: true,
   laterSystem: "after_user",
   strictTurns: true,
   prefills: true,
@@ -151,7 +160,7 @@ export const DIALECTS = {
   openrouter: {
     ...compatible,
     knobs: [...SAMPLING, "topK", "user", "verbosity"],
-    budgets: true,
+    budgets: "loose",
     media: { ...compatible.media, document: ["base64", "url"] },
     caching: "marks",
     chat: { ...COMPATIBLE_CHAT, reasoningSwitch: "object" },
@@ -195,7 +204,8 @@ export const DIALECTS = {
     maxTemperature: 2,
     maxStopSequences: 5,
     minOutputTokens: 1,
-    budgets: true,
+    budgets: "loose",
+    toolSubsets: true,
     toolName: /^[A-Za-z_][\w.:-]{0,127}$/,
     callId: /./,
     callIdLength: 24,
@@ -203,6 +213,7 @@ export const DIALECTS = {
     jsonMode: "native",
     media: { image: EVERY_SOURCE, document: EVERY_SOURCE, audio: EVERY_SOURCE, video: EVERY_SOURCE },
     resultMedia: true,
+    errorResults: true,
     laterSystem: "never",
     strictTurns: true,
     prefills: true,

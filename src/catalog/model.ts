@@ -36,8 +36,10 @@ export interface ReasoningTraits {
 
 /** Departures from what the model's format allows in general. An absent quirk means no departure. */
 export interface Quirks {
-  /** When `temperature`, `top_p` and `top_k` are refused or ignored. */
-  noSampling?: "ever" | "while_reasoning";
+  /** When `temperature`, `top_p` and `top_k` are refused. Those that are `ignored` may still pass through. */
+  noSampling?: "ever" | "while_reasoning" | "ignored";
+  /** Takes an output limit above `maxOutputTokens`, and reaches it over several requests. */
+  longDecode?: boolean;
   /** Takes `temperature` or `top_p`, but not both. */
   oneSampler?: boolean;
   noPenalties?: boolean;

@@ -10,6 +10,8 @@ export interface Native {
 /** Asks the provider to cache the prompt up to and including the marked part or tool. */
 export interface CacheMark {
   ttl?: "5m" | "1h";
+  /** One of OpenAI's hints, which may be any in number and order. Anthropic's rules for marks bind only the others. */
+  advisory?: boolean;
 }
 
 /** A web page behind a stretch of text. The offsets count UTF-16 units within the text's own part. */

@@ -28,7 +28,7 @@ export interface ClientHalf {
 export interface ProviderHalf {
   writeRequest(request: Request, target: Target): JsonObject;
   /** The beta features that a request needs. */
-  betas?(request: Request, target: Target): string[];
+  betas?(request: Request): string[];
   replyReader(reply: ReplyBuilder): ReplyReader;
 }
 
@@ -87,6 +87,8 @@ export interface ReplyReader {
 export interface Mending {
   /** The request's own settings object where nothing had to change. */
   settings: Settings;
+  /** A limit to put on web searches, where the request has none. */
+  searchCap?: number;
   /** The turns with any remembered reasoning put back. */
   turns: readonly Turn[];
   /** Call ids that this server would refuse, and their replacements. */

@@ -21,9 +21,9 @@ function budget(min: number, max: number): ReasoningTraits {
 
 const gemini3: Quirks = { noPenalties: true, noLaterSystem: true };
 const gemini25: Quirks = { ...gemini3, noResultMedia: true, toolsStandAlone: true };
-const gemini36: Quirks = { ...gemini3, noSampling: "ever" };
+const gemini36: Quirks = { ...gemini3, noSampling: "ignored" };
 const gemini37: Quirks = { ...gemini36, noPrefill: true };
-const gemini4: Quirks = { ...gemini37, needsCallIds: true };
+const gemini4: Quirks = { ...gemini37, needsCallIds: true, longDecode: true };
 
 export const google: VendorModels = {
   vendor: "google",

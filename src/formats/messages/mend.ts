@@ -15,6 +15,11 @@ export function mend(request: ClientRequest, target: Target, mending: Mending): 
   const changes =
     settings === asked ? {} : changedMembers(body, writeSettings(asked, target), writeSettings(settings, target));
   if (body.model !== target.model) changes.model = target.model;
+  if (mending.searchCap) {
+    const cap = (tool: JsonObject) =>
+      asText(tool.type).startsWith("web_search_") ? { ...tool, max_uses: mending.searchCap } : tool;
+    changes.tools = asObjects(body.tools).map(cap);
+  }
   if (request.translatedHistory || callIds.size || dropReasoning) {
     changes.messages = asObjects(body.messages).flatMap((message) => {
       if (!Array.isArray(message.content)) return message;

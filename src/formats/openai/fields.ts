@@ -45,7 +45,7 @@ export function readSharedFields(fields: z.infer<z.ZodObject<typeof sharedFields
     serviceTier: tier && tier !== "auto" && tier !== "default" ? tier : undefined,
     user: fields.safety_identifier ?? fields.user ?? undefined,
     cacheKey: fields.prompt_cache_key ?? undefined,
-    cache: keepsLong ? { ttl: "1h" } : readCacheControl(fields.cache_control),
+    cache: keepsLong ? { ttl: "1h", advisory: true } : readCacheControl(fields.cache_control),
     cacheMarkedOnly: cacheOptions?.mode === "explicit" || undefined,
   };
 }
@@ -82,7 +82,7 @@ export function writeEffort(reasoning: Reasoning | undefined): string | undefine
 export const cacheFields = { cache_control: cacheControl, prompt_cache_breakpoint: anyObject.nullish() };
 
 export function readCacheFields(fields: z.infer<z.ZodObject<typeof cacheFields>>): CacheMark | undefined {
-  return readCacheControl(fields.cache_control) ?? (fields.prompt_cache_breakpoint ? {} : undefined);
+  return readCacheControl(fields.cache_control) ?? (fields.prompt_cache_breakpoint ? { advisory: true } : undefined);
 }
 
 export const BREAKPOINT = { mode: "explicit" };

@@ -17,6 +17,7 @@ export function mend(request: ClientRequest, target: Target, mending: Mending): 
   const changes =
     settings === asked ? {} : changedMembers(body, writeSettings(asked, target), writeSettings(settings, target));
   if (body.model !== target.model) changes.model = target.model;
+  if (mending.searchCap) changes.max_tool_calls = mending.searchCap;
   if (Array.isArray(body.input) && (request.translatedHistory || callIds.size || dropReasoning)) {
     changes.input = asObjects(body.input).flatMap((item) => mendItem(item, mending) ?? []);
   }

@@ -1,0 +1,134 @@
+import { invalidRequest } from "../conversation/errors.ts";
+import type { Request } from "../conversation/request.ts";
+import { type CacheMark, type FoundToolPart, isSystem, type Part, type Turn } from "../conversation/turns.ts";
+import type { Fitting } from "./fitting.ts";
+
+const MOST_MARKS = 4;
+/** Anthropic looks for an earlier entry no further than 20 blocks before a mark. */
+const LOOK_BACK = 18;
+
+/** A tool or a part. */
+type Markable = { cache?: CacheMark };
+
+/** Throws the 400 that Anthropic would, before anything is sent. */
+export function checkCacheMarks(request: Request): void {
+  const marks = marksOf(request).filter((mark) => !mark.advisory);
+  const whole = request.settings.cache;
+  if (whole && !whole.advisory) marks.push(whole);
+  if (marks.length > MOST_MARKS) {
+    throw invalidRequest(
+      "cache_control",
+      `a request can have ${MOST_MARKS} cache breakpoints, and this one has ${marks.length}.`,
+    );
+  }
+  if (marks.some((mark, index) => mark.ttl === "1h" && index > 0 && marks[index - 1]?.ttl !== "1h")) {
+    throw invalidRequest(
+      "cache_control",
+      'a ttl of "1h" cannot follow one of "5m". The order is tools, then system, then messages.',
+    );
+  }
+}
+
+export function fitCaching(request: Request, fitting: Fitting): Request {
+  const { dialect, traits } = fitting.target;
+  const marks = marksOf(request);
+  if (
+    dialect.caching === "prefix" ||
+    (dialect.caching === "marks" && (dialect.format === "messages" || traits.vendor === "anthropic"))
+  ) {
+    return marks.length ? keepMarks(request, marks, fitting) : addMarks(request, fitting);
+  }
+  return forAutomaticCache(request, marks, fitting);
+}
+
+/** The client's own marks are left alone. Of OpenAI's hints, the last few are kept. */
+function keepMarks(request: Request, marks: CacheMark[], { adjustments, target }: Fitting): Request {
+  const whole = request.settings.cache;
+  const settings = {
+    ...request.settings,
+    cache: whole?.advisory || target.dialect.caching === "marks" ? undefined : whole,
+  };
+  if (marks.every((mark) => !mark.advisory)) return { ...request, settings };
+  const hasOwn = marks.some((mark) => !mark.advisory);
+  const kept = new Set(hasOwn ? marks.filter((mark) => !mark.advisory) : marks.slice(-MOST_MARKS));
+  if (kept.size < marks.length) adjustments.hint("prompt_cache_breakpoint", "some left out, as the model takes four");
+  const refit = (mark: CacheMark) => (!kept.has(mark) ? undefined : mark.advisory ? { ttl: whole?.ttl } : mark);
+  return { ...mapMarks(request, refit), settings: { ...settings, cache: undefined } };
+}
+
+/** Caches the tools and system prompt for other conversations, and the whole prompt for this one's next turn. */
+function addMarks(request: Request, { options, target }: Fitting): Request {
+  const { settings, turns, tools } = request;
+  const willRecur = tools.length > 0 || turns.some(({ role }) => role === "assistant");
+  if (!settings.cache && (!options.autoCache || settings.cacheMarkedOnly || !willRecur)) return request;
+  const mark = { ttl: settings.cache?.ttl };
+  const coversWhole = target.dialect.caching === "prefix";
+  const marked = new Set<number>(turns[0] && isSystem(turns[0]) ? [0] : []);
+  const lastTool = marked.size ? -1 : tools.findLastIndex((tool) => !tool.deferred);
+  if (!coversWhole) marked.add(turns.length - 1);
+  const lastAnswer = turns.findLastIndex(({ role }) => role === "assistant");
+  if (lastAnswer > 0 && turns.slice(lastAnswer).reduce((blocks, { parts }) => blocks + parts.length, 0) > LOOK_BACK)
+    marked.add(lastAnswer - 1);
+  return {
+    ...request,
+    tools: tools.map((tool, index) => (index === lastTool ? { ...tool, cache: mark } : tool)),
+    turns: turns.map((turn, index) => (marked.has(index) ? markEnd(turn, mark) : turn)),
+    settings: { ...settings, cache: coversWhole ? mark : undefined },
+  };
+}
+
+function markEnd(turn: Turn, cache: CacheMark): Turn {
+  const last = turn.parts.at(-1);
+  return turn.role === "assistant" ? turn : mapParts(turn, (part) => (part === last ? { ...part, cache } : part));
+}
+
+/** These providers cache by themselves. The newest OpenAI models also take a few breakpoints in the input. */
+function forAutomaticCache(
+  request: Request,
+  marks: CacheMark[],
+  { target: { dialect, traits }, adjustments }: Fitting,
+): Request {
+  const { settings } = request;
+  const isOpenAi = dialect.caching === "breakpoints";
+  const takesBreakpoints = isOpenAi && traits.quirks.cacheBreakpoints;
+  const keepsLong = isOpenAi && (takesBreakpoints ? dialect.format === "responses" : traits.quirks.cacheRetention);
+  if (settings.cache?.ttl === "1h" && !keepsLong) adjustments.leftOut("prompt_cache_retention");
+  if (settings.cacheMarkedOnly && !takesBreakpoints) adjustments.leftOut("prompt_cache_options");
+  if (marks.length === 0) return request;
+  if (!takesBreakpoints) adjustments.hint("cache_control", "left out, as this provider caches by itself");
+  else if (marks.some(({ ttl }) => ttl === "1h")) adjustments.leftOut("cache_control.ttl");
+  // The provider marks the latest message itself, and a mark that moves each turn would rewrite the one before.
+  const latest = new Set(settings.cacheMarkedOnly ? [] : marksOf({ tools: [], turns: request.turns.slice(-1) }));
+  const inInput = marksOf({ tools: [], turns: request.turns.filter(({ role }) => role !== "assistant") });
+  const kept = new Set(takesBreakpoints ? inInput.filter((mark) => !latest.has(mark)).slice(0, MOST_MARKS - 1) : []);
+  return mapMarks(request, (mark) => (kept.has(mark) ? mark : undefined));
+}
+
+/** In the order in which a prompt is cached: tools, then turns. */
+function marksOf({ tools, turns }: Pick<Request, "tools" | "turns">): CacheMark[] {
+  const marks: CacheMark[] = [];
+  const collect = (part: Part | FoundToolPart) => {
+    if (part.type === "result") for (const inner of part.parts) collect(inner);
+    if ("cache" in part && part.cache) marks.push(part.cache);
+  };
+  for (const tool of tools) if (tool.cache) marks.push(tool.cache);
+  for (const turn of turns) for (const part of turn.parts) collect(part);
+  return marks;
+}
+
+function mapMarks(request: Request, refit: (mark: CacheMark) => CacheMark | undefined): Request {
+  const remark = <T extends object>(item: T & Markable): T =>
+    item.cache ? { ...item, cache: refit(item.cache) } : item;
+  const remarkPart = <T extends Part>(part: T): T =>
+    remark(part.type === "result" ? { ...part, parts: part.parts.map(remark) } : part);
+  return {
+    ...request,
+    tools: request.tools.map(remark),
+    turns: request.turns.map((turn) => mapParts(turn, remarkPart)),
+  };
+}
+
+function mapParts(turn: Turn, change: <T extends Part>(part: T) => T): Turn {
+  if (turn.role === "assistant") return { ...turn, parts: turn.parts.map(change) };
+  return turn.role === "user" ? { ...turn, parts: turn.parts.map(change) } : { ...turn, parts: turn.parts.map(change) };
+}

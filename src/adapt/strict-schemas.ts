@@ -1,0 +1,152 @@
+// The subsets of JSON Schema that OpenAI and Anthropic enforce, and how a schema is brought inside them.
+import { isObject, type JsonObject, stringifyJson } from "../conversation/json.ts";
+import { asList, asObject, asText } from "../conversation/loose.ts";
+import { hasType, mapSchema, someNode } from "../conversation/schema.ts";
+
+export type Subset = "openai" | "anthropic";
+
+const BOUNDS = [
+  "minimum",
+  "maximum",
+  "exclusiveMinimum",
+  "exclusiveMaximum",
+  "multipleOf",
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+];
+const STRUCTURE = [
+  "type",
+  "properties",
+  "required",
+  "additionalProperties",
+  "items",
+  "enum",
+  "const",
+  "anyOf",
+  "$ref",
+  "$defs",
+  "definitions",
+];
+const NOTES = ["title", "description", "default", "$schema", "format", "pattern"];
+const KEYWORDS: Record<Subset, Set<string>> = {
+  openai: new Set([...STRUCTURE, ...NOTES, ...BOUNDS]),
+  anthropic: new Set([...STRUCTURE, ...NOTES, "allOf", "minItems"]),
+};
+/** Keywords that shape the output. Moving one to a description would give an answer of another shape. */
+const SHAPING = ["allOf", "oneOf", "not", "if", "prefixItems", "patternProperties", "dependentSchemas"];
+const FORMATS = /^(?:date-time|time|date|duration|email|hostname|ipv4|ipv6|uuid)$/;
+const UNUSUAL_REGEX = /\(\?<?[=!]|\\[bB1-9]/;
+
+function isObjectNode(node: JsonObject): boolean {
+  return hasType(node, "object") || node.properties !== undefined;
+}
+
+function takesKeyword(subset: Subset, keyword: string, value: unknown): boolean {
+  if (keyword === "format") return FORMATS.test(asText(value)) || (subset === "anthropic" && value === "uri");
+  if (keyword === "pattern") return !UNUSUAL_REGEX.test(asText(value));
+  if (subset === "anthropic" && keyword === "minItems") return value === 0 || value === 1;
+  return KEYWORDS[subset].has(keyword);
+}
+
+export function optionalNames(node: JsonObject): string[] {
+  const required = new Set(asList(node.required));
+  return Object.keys(asObject(node.properties)).filter((name) => !required.has(name));
+}
+
+/** Whether the provider would enforce the schema as it stands. */
+export function fitsSubset(schema: JsonObject, subset: Subset): boolean {
+  if (subset === "openai" ? schema.type !== "object" || schema.anyOf : isRecursive(schema)) return false;
+  return !someNode(schema, (node) => {
+    for (const keyword in node) if (!takesKeyword(subset, keyword, node[keyword])) return true;
+    if (
+      isObjectNode(node) &&
+      (node.additionalProperties !== false || (subset === "openai" && optionalNames(node).length))
+    )
+      return true;
+    if (node.$ref !== undefined && !asText(node.$ref).startsWith("#")) return true;
+    if (subset === "openai") return false;
+    const hasComplexEnum = asList(node.enum).some((value) => typeof value === "object" && value !== null);
+    return (
+      hasComplexEnum ||
+      Boolean(node.anyOf && (node.type || node.properties)) ||
+      asList(node.allOf).some((part) => asObject(part).$ref)
+    );
+  });
+}
+
+function isRecursive(schema: JsonObject): boolean {
+  const definitions = { ...asObject(schema.definitions), ...asObject(schema.$defs) };
+  const cleared = new Set<JsonObject>();
+  const leadsBack = (node: JsonObject, path: JsonObject[]): boolean => {
+    if (path.includes(node) || path.length > 100) return true;
+    if (cleared.has(node)) return false;
+    cleared.add(node);
+    return someNode(node, ({ $ref }) => {
+      const referred = $ref === "#" ? schema : $ref && definitions[asText($ref).split("/")[2] ?? ""];
+      return isObject(referred) && leadsBack(referred, [...path, node]);
+    });
+  };
+  return leadsBack(schema, []);
+}
+
+export interface Tightened {
+  schema: JsonObject;
+  /** The keywords that are now only described, and so no longer enforced. */
+  described: Set<string>;
+  /** Optional properties that became required and nullable. A null there stands for their absence. */
+  nulled: Set<string>;
+}
+
+/** Rewrites a schema so that what it allows is also allowed by the original, as far as the subset can say it. */
+export function tighten(original: JsonObject, subset: Subset): Tightened {
+  const described = new Set<string>();
+  const nulled = new Set<string>();
+  const trulyNullable = new Set<string>();
+  const schema = mapSchema(original, (given) => {
+    const { oneOf, ...rest } = given;
+    const node: JsonObject = oneOf && !given.anyOf ? { ...rest, anyOf: oneOf } : { ...given };
+    for (const [keyword, value] of Object.entries(node)) {
+      if (takesKeyword(subset, keyword, value) || SHAPING.includes(keyword)) continue;
+      delete node[keyword];
+      node.description = `${asText(node.description)} (${keyword}: ${stringifyJson(value)})`.trim();
+      described.add(keyword);
+    }
+    if (!isObjectNode(node)) return node;
+    // Closing an object that names no properties would leave only `{}`.
+    if (node.properties && !isObject(node.additionalProperties)) node.additionalProperties = false;
+    if (subset !== "openai") return node;
+    const optional = new Set(optionalNames(node));
+    const properties = Object.entries(asObject(node.properties)).map(([name, property]) => {
+      if (isNullable(asObject(property))) trulyNullable.add(name);
+      else if (optional.has(name)) nulled.add(name);
+      return [
+        name,
+        optional.has(name) && !isNullable(asObject(property)) ? { anyOf: [property, { type: "null" }] } : property,
+      ] as const;
+    });
+    return optional.size
+      ? { ...node, properties: Object.fromEntries(properties), required: properties.map(([name]) => name) }
+      : node;
+  });
+  for (const name of trulyNullable) nulled.delete(name);
+  return { schema, described, nulled };
+}
+
+function isNullable(node: JsonObject): boolean {
+  return hasType(node, "null") || asList(node.anyOf).some((option) => hasType(asObject(option), "null"));
+}
+
+/** Puts a schema under one property of an object, for providers that take nothing else at the root. */
+export function wrapSchema(schema: JsonObject, property: string): JsonObject {
+  const moved = mapSchema(schema, (node) => {
+    const reference = asText(node.$ref);
+    return /^#(?!\/(?:\$defs|definitions)\/)/.test(reference)
+      ? { ...node, $ref: `#/properties/${property}${reference.slice(1)}` }
+      : node;
+  });
+  const { $defs, definitions, $schema: _version, ...inner } = moved;
+  const root = { type: "object", properties: { [property]: inner }, required: [property], additionalProperties: false };
+  return Object.assign(root, $defs ? { $defs } : {}, definitions ? { definitions } : {});
+}

@@ -1,0 +1,56 @@
+import { GatewayError } from "../conversation/errors.ts";
+
+export interface Running {
+  /** Called once a second. */
+  tick(): void;
+  /** Ends the request now, with this error. */
+  interrupt(error: GatewayError): void;
+}
+
+/** The requests that are running. One timer serves them all, and a shutdown waits for them. */
+export class InFlight {
+  private readonly running = new Set<Running>();
+  private readonly timer = setInterval(() => {
+    for (const request of this.running) request.tick();
+  }, 1000).unref();
+  private onDrained?: () => void;
+
+  get size(): number {
+    return this.running.size;
+  }
+
+  get isDraining(): boolean {
+    return this.onDrained !== undefined;
+  }
+
+  enter(request: Running, limit: number): void {
+    if (this.isDraining) throw shuttingDown();
+    if (this.running.size >= limit) {
+      const message = `The gateway is serving its limit of ${limit} requests at once. Try again shortly.`;
+      throw new GatewayError(503, "too_many_requests_in_flight", message, { retryAfter: 1 });
+    }
+    this.running.add(request);
+  }
+
+  leave(request: Running): void {
+    this.running.delete(request);
+    if (this.running.size === 0) this.onDrained?.();
+  }
+
+  /** Refuses new requests, and resolves when the last running one has been charged. */
+  async drain(): Promise<void> {
+    await new Promise<void>((resolve) => {
+      this.onDrained = resolve;
+      if (this.running.size === 0) resolve();
+    });
+    clearInterval(this.timer);
+  }
+
+  interruptAll(): void {
+    for (const request of this.running) request.interrupt(shuttingDown());
+  }
+}
+
+function shuttingDown(): GatewayError {
+  return new GatewayError(503, "shutting_down", "The gateway is shutting down. Try again.", { retryAfter: 1 });
+}

@@ -1,0 +1,39 @@
+import Fastify, { type FastifyInstance } from "fastify";
+import { newRequestId } from "../accounts/ledger-entry.ts";
+import { registerAdmin } from "./admin/index.ts";
+import { authenticate } from "./authenticate.ts";
+import { allowListedOrigins } from "./cors.ts";
+import { noSuchRoute, sendError } from "./errors.ts";
+import { geminiMethodRoutes } from "./gemini-methods.ts";
+import { generateRoutes } from "./generate.ts";
+import { modelRoutes } from "./models/index.ts";
+import type { Services } from "./services.ts";
+
+/** Every route. A handler authenticates, reads its own body, and throws a GatewayError to refuse. */
+export function createApp(services: Services): FastifyInstance {
+  const { gateway } = services;
+  const app = Fastify({
+    genReqId: () => newRequestId(),
+    requestTimeout: 10 * 60_000,
+    return503OnClosing: false,
+    frameworkErrors: (error, http, reply) => sendError(gateway, error, http, reply),
+  });
+  app.server.maxConnections = gateway.settings.limits.max_sockets;
+  // Bodies stay unread until a handler has seen the key: see `Bodies`.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", (_http, _payload, done) => done(null));
+  app.setErrorHandler((error, http, reply) => sendError(gateway, error, http, reply));
+  app.setNotFoundHandler((http, reply) => sendError(gateway, noSuchRoute(http), http, reply));
+  allowListedOrigins(app, gateway);
+
+  app.get("/health", () => ({ status: "ok" }));
+  app.get("/ready", (_http, reply) => {
+    const isReady = gateway.accounts.isReady && !gateway.inFlight.isDraining;
+    return reply.code(isReady ? 200 : 503).send({ status: isReady ? "ready" : "unavailable" });
+  });
+  generateRoutes(app, services);
+  geminiMethodRoutes(app, services);
+  modelRoutes(app, services);
+  registerAdmin(app, { accounts: gateway.accounts }, (request) => authenticate(gateway, request.raw));
+  return app;
+}

@@ -1,0 +1,20 @@
+import type { FastifyInstance } from "fastify";
+import type { Gateway } from "../exchange/gateway.ts";
+
+/** Lets the browser apps that the settings list call the model routes. The admin API is never shared. */
+export function allowListedOrigins(app: FastifyInstance, gateway: Gateway): void {
+  app.addHook("onRequest", ({ headers, method, url }, reply, done) => {
+    const { origin } = headers;
+    const { origins } = gateway.settings.cors;
+    if (!origin || !/^\/(?:v1|upload)/.test(url) || !(origins.includes(origin) || origins.includes("*"))) return done();
+    const response = reply.raw;
+    response.setHeader("access-control-allow-origin", origin);
+    response.setHeader("access-control-expose-headers", "*");
+    response.setHeader("vary", "origin");
+    if (method !== "OPTIONS") return done();
+    response.setHeader("access-control-allow-methods", "GET, POST, PATCH, DELETE");
+    response.setHeader("access-control-allow-headers", headers["access-control-request-headers"] ?? "");
+    response.setHeader("access-control-max-age", "600");
+    reply.code(204).send();
+  });
+}

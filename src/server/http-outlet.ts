@@ -1,0 +1,66 @@
+import type { ServerResponse } from "node:http";
+import { sizeOf } from "../exchange/metering.ts";
+import type { Outlet } from "../exchange/order.ts";
+import type { CallBody } from "../providers/provider.ts";
+
+/** Sends a reply over HTTP: plain, or as server-sent events with one write for each read from the provider. */
+export class HttpOutlet implements Outlet {
+  protected readonly response: ServerResponse;
+  protected queued = "";
+  protected readonly contentType: string = "text/event-stream; charset=utf-8";
+
+  constructor(response: ServerResponse) {
+    this.response = response;
+  }
+
+  reply(status: number, headers: Record<string, string>, body: CallBody): void {
+    sendJson(this.response, status, headers, body);
+  }
+
+  open(headers: Record<string, string>): void {
+    const streamHeaders = { "content-type": this.contentType, "cache-control": "no-cache", "x-accel-buffering": "no" };
+    this.response.writeHead(200, Object.assign(streamHeaders, headers));
+  }
+
+  send(event: string | undefined, data?: string): void {
+    if (data === undefined) this.queued += ": keep-alive\n\n";
+    else this.queued += event ? `event: ${event}\ndata: ${data}\n\n` : `data: ${data}\n\n`;
+  }
+
+  flush(): boolean {
+    const text = this.queued;
+    this.queued = "";
+    return !text || this.response.write(text);
+  }
+
+  end(): void {
+    this.response.end(this.queued);
+  }
+}
+
+/** Without `alt=sse`, Gemini streams one JSON array. */
+export class JsonArrayOutlet extends HttpOutlet {
+  protected override readonly contentType = "application/json";
+  private separator = "[";
+
+  override send(_event: string | undefined, data?: string): void {
+    this.queued += this.separator + data;
+    this.separator = ",\n";
+  }
+
+  override end(): void {
+    this.queued += this.separator === "[" ? "[]" : "]";
+    super.end();
+  }
+}
+
+export function sendJson(
+  response: ServerResponse,
+  status: number,
+  headers: Record<string, string>,
+  body: CallBody,
+): void {
+  headers["content-type"] = "application/json";
+  headers["content-length"] = String(sizeOf(body));
+  response.writeHead(status, headers).end(Array.isArray(body) ? Buffer.concat(body) : body);
+}

@@ -1,0 +1,8 @@
+import type { Gateway } from "../exchange/gateway.ts";
+import type { Bodies } from "./body.ts";
+
+/** What the routes work with. */
+export interface Services {
+  gateway: Gateway;
+  bodies: Bodies;
+}

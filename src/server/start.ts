@@ -1,0 +1,91 @@
+import { type Logger, pino } from "pino";
+import { Accounts } from "../accounts/accounts.ts";
+import type { Gateway } from "../exchange/gateway.ts";
+import { InFlight } from "../exchange/in-flight.ts";
+import { createProviders } from "../providers/index.ts";
+import type { Environment, Provider } from "../providers/provider.ts";
+import { Router } from "../routing/router.ts";
+import type { Settings } from "../settings/schema.ts";
+import { Database } from "../store/database.ts";
+import { ReasoningMemory } from "../translation/recall.ts";
+import { createApp } from "./app.ts";
+import { Bodies } from "./body.ts";
+
+export interface StartOptions {
+  host: string;
+  port: number;
+  env: Environment;
+  log?: Logger;
+  /** Hears the admin key that a first start makes, before anything else can fail. */
+  onNewAdminKey?(secret: string): void;
+}
+
+export interface RunningServer {
+  url: string;
+  gateway: Gateway;
+  /** Later requests use the new settings. Running ones finish as they began. */
+  reload(settings: Settings): Promise<void>;
+  /** Refuses new requests, lets running ones finish and be charged, then closes the database. */
+  stop(): Promise<void>;
+}
+
+/** Puts the gateway together, and listens. */
+export async function startServer(settings: Settings, options: StartOptions): Promise<RunningServer> {
+  const { host, port, env, log = pino({ level: settings.log.level, base: undefined }) } = options;
+  const onError = (error: unknown) => log.error({ err: error }, "Background work failed, and will be tried again.");
+  let providers = createProviders(settings, env);
+  const database = await Database.open(settings.database, "server");
+  const accounts = await Accounts.open(database, { adminKey: settings.admin_key, onError });
+  if (accounts.newAdminKey) options.onNewAdminKey?.(accounts.newAdminKey);
+
+  const router = await discovered(new Router(settings, providers), log);
+  const gateway: Gateway = {
+    settings,
+    router,
+    accounts,
+    log,
+    memory: new ReasoningMemory(),
+    inFlight: new InFlight(),
+    observers: [],
+  };
+  const app = createApp({ gateway, bodies: new Bodies(gateway) });
+  const retired: Map<string, Provider>[] = [];
+
+  const stop = async () => {
+    const closed = app.close();
+    await gateway.inFlight.drain();
+    // A connection that was busy when the server closed would otherwise be kept alive for over a minute.
+    const sweeper = setInterval(() => app.server.closeIdleConnections(), 20);
+    const deadline = setTimeout(() => app.server.closeAllConnections(), 5000);
+    await closed;
+    clearInterval(sweeper);
+    clearTimeout(deadline);
+    await Promise.all([...retired, providers].flatMap((set) => [...set.values()].map((provider) => provider.close())));
+    await accounts.close();
+    await database.close();
+  };
+
+  const reload = async (next: Settings) => {
+    const replacements = createProviders(next, env);
+    const nextRouter = await discovered(new Router(next, replacements, gateway.router), log);
+    if (next.admin_key) await accounts.keys.useAdminKey(next.admin_key);
+    // A running request may still fail over to an old provider, so those stay open. Their idle sockets close by themselves.
+    retired.push(providers);
+    providers = replacements;
+    Object.assign(gateway, { settings: next, router: nextRouter });
+    app.server.maxConnections = next.limits.max_sockets;
+    log.level = next.log.level;
+  };
+
+  try {
+    return { url: await app.listen({ host, port, backlog: 4096 }), gateway, reload, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function discovered(router: Router, log: Logger): Promise<Router> {
+  for (const { provider } of await router.discover()) log.warn({ provider }, "A provider did not list its models.");
+  return router;
+}

@@ -1,0 +1,127 @@
+import { Bindings, recoverUnbound, withoutReasoning } from "../adapt/binding.ts";
+import { checkCacheMarks, fitCaching } from "../adapt/caching.ts";
+import { type FitOptions, Fitting } from "../adapt/fitting.ts";
+import { fitHistory } from "../adapt/history.ts";
+import { refusedCallIds } from "../adapt/names.ts";
+import { fitOutput } from "../adapt/output.ts";
+import { fitSettings } from "../adapt/settings.ts";
+import { fitStopSequences } from "../adapt/stop-sequences.ts";
+import { capSearches } from "../adapt/tool-offer.ts";
+import { fitTools } from "../adapt/tools.ts";
+import type { Target } from "../catalog/target.ts";
+import type { Provenance } from "../conversation/carrier.ts";
+import { Prefixes } from "../conversation/fingerprint.ts";
+import type { JsonObject } from "../conversation/json.ts";
+import { asObject } from "../conversation/loose.ts";
+import type { ClientRequest, Request } from "../conversation/request.ts";
+import type { Binding, Turn } from "../conversation/turns.ts";
+import { CODECS } from "../formats/index.ts";
+import type { Recovery } from "./recovery.ts";
+
+export interface TranslateOptions extends FitOptions {
+  /** The client's turns with remembered reasoning put back, and their fingerprints. */
+  turns?: Turn[];
+  prefixes?: Prefixes;
+  recoveries?: readonly Recovery[];
+}
+
+/** One client request, made ready for one target. Throws a 400 where the target cannot give the answer asked for. */
+export class Translation implements Provenance {
+  readonly target: Target;
+  readonly fitting: Fitting;
+  /** The request as the provider will understand it. */
+  readonly request: Request;
+  /** The whole body to send, or on pass-through the members of the client's body to change. */
+  readonly members: JsonObject;
+  readonly betas: string[];
+  /** The client has told the provider itself what to do about an edited history. */
+  readonly hasOwnBindingRule: boolean;
+  private bindings?: Bindings;
+
+  constructor(client: ClientRequest, target: Target, options: TranslateOptions = {}) {
+    const { format, caching } = target.dialect;
+    const needsStopWatch = client.settings.stop?.length && target.traits.quirks.noStopSequences && !client.obstacle;
+    const codec = CODECS[format];
+    const { turns = client.turns, recoveries = [] } = options;
+    this.target = target;
+    this.fitting = new Fitting(target, options, client.format === format && !needsStopWatch);
+    this.hasOwnBindingRule = this.passThrough && asObject(client.body.thinking).block_binding !== undefined;
+    if (caching === "prefix" || caching === "marks") checkCacheMarks(client);
+
+    if (this.passThrough) {
+      this.request = this.fitOwnFormat(client, recoveries);
+      this.members = codec.mend(client, target, {
+        settings: this.request.settings,
+        searchCap: capSearches(client.webSearch, this.fitting) === client.webSearch ? undefined : options.searchCap,
+        turns,
+        callIds: target.dialect.vendor ? refusedCallIds(turns, target.dialect) : new Map(),
+        dropReasoning: this.request.turns !== client.turns,
+      });
+      this.betas = this.request.settings.reasoning?.dropUnbound
+        ? (codec.provider.betas?.({ ...this.request, turns: [] }) ?? [])
+        : [];
+    } else {
+      this.request = this.fitOtherFormat(client, options);
+      this.members = codec.provider.writeRequest(this.request, target);
+      this.betas = codec.provider.betas?.(this.request) ?? [];
+    }
+  }
+
+  get passThrough(): boolean {
+    return this.fitting.passThrough;
+  }
+
+  get origin(): string {
+    return this.target.origin;
+  }
+
+  binding(): Binding | undefined {
+    return this.bindings?.forReply();
+  }
+
+  private fitOwnFormat(client: ClientRequest, recoveries: readonly Recovery[]): Request {
+    const { fitting } = this;
+    // Of a model outside the catalog nothing is known that the client does not know better.
+    const mayChange = this.target.traits.vendor || fitting.options.think || fitting.options.outputCap !== undefined;
+    const settings = mayChange ? fitSettings(client, fitting) : client.settings;
+    if (client.translatedHistory && client.turns.some(({ parts }) => parts.some((part) => part.type === "reasoning"))) {
+      fitting.adjustments.recovery("reasoning", "another model's left out of the history");
+    }
+    return recover(settings === client.settings ? client : { ...client, settings }, recoveries, fitting);
+  }
+
+  private fitOtherFormat(client: ClientRequest, options: TranslateOptions): Request {
+    const { fitting, target } = this;
+    const { turns = client.turns, prefixes = new Prefixes(turns), recoveries = [] } = options;
+    if (client.obstacle) throw client.obstacle;
+    for (const hint of client.hints) fitting.adjustments.add(hint);
+
+    const { model, stream, tools, webSearch, settings } = client;
+    let request = fitTools({ model, stream, turns, tools, webSearch, settings }, fitting);
+    // This one comes early, because a thinking budget depends on whether the history keeps its thinking.
+    if (recoveries.includes("signatures")) request = withoutReasoning(request, "all", fitting);
+    request = { ...request, settings: fitSettings(request, fitting) };
+    if (target.traits.reasoning?.prefixBound) {
+      this.bindings = new Bindings(turns, request.tools, prefixes, target.origin);
+      request = recoverUnbound(request, this.bindings.unbound(target.dialect.dropsUnbound === true), fitting);
+    }
+    request = recover(request, recoveries, fitting);
+    request = fitOutput(request, fitting);
+    request = fitStopSequences(request, fitting);
+    request = fitHistory(request, client.format, fitting);
+    return fitCaching(request, fitting);
+  }
+}
+
+function recover(given: Request, recoveries: readonly Recovery[], fitting: Fitting): Request {
+  let request = given;
+  if (recoveries.includes("unbound")) request = recoverUnbound(request, "all", fitting);
+  if (recoveries.includes("signatures")) request = withoutReasoning(request, "all", fitting);
+  const refused = recoveries.includes("reasoning")
+    ? "reasoning"
+    : recoveries.includes("summary") && "reasoning.summary";
+  if (!refused) return request;
+  fitting.adjustments.hint(refused, "left out, as the provider refused it");
+  const reasoning = refused === "reasoning" ? undefined : { ...request.settings.reasoning, show: undefined };
+  return { ...request, settings: { ...request.settings, reasoning } };
+}

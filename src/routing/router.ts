@@ -46,6 +46,10 @@ export class Router {
     return this.#directory.models;
   }
 
+  find(name: string): Resolution | undefined {
+    return this.#directory.find(name);
+  }
+
   /** Asks compatible servers for their models, unless they were just asked. Takes two seconds at most; never rejects. */
   async discover(): Promise<DiscoveryFailure[]> {
     await this.#discovery.refresh();
@@ -55,11 +59,11 @@ export class Router {
   /** A promise only where the name is unknown and a server may have gained it. `visible` limits the suggestions. */
   resolve(name: string, visible = everything): Resolution | Promise<Resolution> {
     const again = () => {
-      const found = this.#directory.find(name);
+      const found = this.find(name);
       if (!found) throw this.notFound(name, visible);
       return found;
     };
-    return this.#directory.find(name) ?? this.#discovery.refresh()?.then(again) ?? again();
+    return this.find(name) ?? this.#discovery.refresh()?.then(again) ?? again();
   }
 
   notFound(name: string, visible: Visible, status = 400): GatewayError {

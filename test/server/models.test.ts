@@ -2,15 +2,10 @@ import Anthropic from "@anthropic-ai/sdk";
 import { GoogleGenAI } from "@google/genai";
 import OpenAI from "openai";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startServer } from "../../src/server/start.ts";
-import { parseSettings } from "../../src/settings/load.ts";
+import { ADMIN_KEY as apiKey, startGateway } from "../support/gateway.ts";
 
-const apiKey = "sk-admin-key-for-the-catalog-tests";
 const channels = (provider) => [{ provider }];
 const file = {
-  database: ":memory:",
-  admin_key: apiKey,
-  log: { level: "silent" },
   providers: {
     gpt: { type: "openai", api_key: "unused" },
     claude: { type: "anthropic", api_key: "unused" },
@@ -28,11 +23,10 @@ const file = {
   },
 };
 const ids = Object.keys(file.models);
-const start = (settings) => startServer(parseSettings(settings), { host: "127.0.0.1", port: 0, env: {} });
 
 let server;
 beforeAll(async () => {
-  server = await start(file);
+  server = await startGateway(file);
 });
 afterAll(() => server.stop());
 
@@ -156,8 +150,8 @@ describe.each(["v1", "v1beta"])("through Google's SDK on %s", (version) => {
 
 test("the catalog needs a key unless it is public, and another gateway believes it", async () => {
   expect((await fetch(`${server.url}/v1/models`)).status).toBe(401);
-  const open = await start({ ...file, public_catalog: true });
-  const downstream = await start({
+  const open = await startGateway({ ...file, public_catalog: true });
+  const downstream = await startGateway({
     ...file,
     models: undefined,
     providers: { up: { type: "openai-compatible", base_url: `${open.url}/v1` } },

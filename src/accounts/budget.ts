@@ -1,7 +1,7 @@
 import { affordableOutput, type InputLimits, type Pricing, upperBound } from "../catalog/pricing.ts";
 
 /** An output limit is not lowered below this. A shorter answer is seldom worth paying for. */
-export const OUTPUT_FLOOR = 256;
+const OUTPUT_FLOOR = 256;
 
 export interface Demand extends InputLimits {
   /** The output limit of each candidate. */

@@ -15,8 +15,12 @@ export function recoveryFor(error: GatewayError, sent: Translation, mayBeForeign
   if (error.status !== 400 && error.status !== 422) return undefined;
   const words = `${error.code} ${error.message}`;
   if (UNBOUND.test(words)) return sent.hasOwnBindingRule ? undefined : "unbound";
-  // A client of the provider's own format can read the refusal, and has its own way to recover.
-  if (BAD_SIGNATURE.test(words)) return !sent.passThrough || mayBeForeign ? "signatures" : undefined;
+  if (BAD_SIGNATURE.test(words)) {
+    // Gemini's words for an edited history are not documented, so on a prefix-bound model any of these may mean one.
+    const mayBeUnbound = sent.target.traits.reasoning?.prefixBound && !sent.target.dialect.dropsUnbound;
+    // Otherwise a client of the provider's own format can read the refusal, and has its own way to recover.
+    return !sent.passThrough || mayBeForeign || mayBeUnbound ? "signatures" : undefined;
+  }
   if (sent.passThrough || !sent.request.settings.reasoning) return undefined;
   if (NO_SUMMARY.test(words)) return "summary";
   return NO_REASONING.test(words) && !sent.target.traits.vendor ? "reasoning" : undefined;

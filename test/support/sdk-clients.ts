@@ -34,7 +34,8 @@ export interface Conversation {
   /** In the client's own format. Tests may edit it. */
   history: object[];
   ask(text: string): Promise<Answer>;
-  answer(calls: Answer["calls"], result: (call: Answer["calls"][0]) => string): Promise<Answer>;
+  /** Sends the calls' results, and then any further history items. */
+  answer(calls: Answer["calls"], result: (call: Answer["calls"][0]) => string, ...more: object[]): Promise<Answer>;
 }
 
 export const openai = (url: string, key = ADMIN_KEY) =>
@@ -49,7 +50,11 @@ function conversation(history, next, user, results): Conversation {
     history.push(...items);
     return next();
   };
-  return { history, ask: (text) => after(user(text)), answer: (calls, result) => after(...results(calls, result)) };
+  return {
+    history,
+    ask: (text) => after(user(text)),
+    answer: (calls, result, ...more) => after(...results(calls, result), ...more),
+  };
 }
 
 function chat({ url, model, stream, key, system, tools, reasoning = true, extra }: ConversationOptions) {

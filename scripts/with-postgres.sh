@@ -5,6 +5,7 @@
 #
 # The command gets DRAGOMAN_TEST_POSTGRES, the address of a superuser, and DRAGOMAN_TEST_POSTGRES_CONTROL,
 # a program that takes `stop`, `start` or `restart`. Stopping is abrupt, as in a crash.
+# FSYNC=off spares tests the disk, which can make a restart take many seconds. Leave it on to measure speed.
 set -eu
 
 if [ $# -eq 0 ]; then
@@ -50,6 +51,7 @@ cat >>"$home/cluster/data/postgresql.conf" <<SETTINGS
 listen_addresses = '127.0.0.1'
 port = $port
 unix_socket_directories = ''
+fsync = ${FSYNC:-on}
 SETTINGS
 "$control" start
 

@@ -77,7 +77,7 @@ describe("two gateways on one database", () => {
   });
 
   test("outlive a crash of the database, losing no charge and taking nobody for dead", async () => {
-    const [a, b] = await twoGateways({ pulse: QUICK_PULSE });
+    const [a, b] = await twoGateways({ pulse: QUICK_PULSE, commitWaitMs: 60_000 });
     const { key } = await a.keys.create("ci", { budgetUsd: "0.01" });
     const finishing = await reserve(a, key, { outputTokens: 1000 });
     const running = await reserve(b, key, { outputTokens: 1000 });

@@ -7,6 +7,7 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
   ["serve", "run the gateway", async () => (await import("./serve.ts")).defineServe],
   ["keys", "make, list, change and revoke keys", async () => (await import("./keys.ts")).addKeyCommands],
   ["db", "back up or move the database", async () => (await import("./db.ts")).addDbCommands],
+  ["connect", "print the settings for a coding agent", async () => (await import("./connect.ts")).defineConnect],
 ];
 
 const program = new Command("dragoman")

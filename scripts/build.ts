@@ -1,7 +1,10 @@
 // Bundles the command and the library into dist/. Bundling keeps the install small and the start quick.
-import { rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { build, type Plugin } from "esbuild";
+import { noticesFor } from "./notices.ts";
 
 const { values } = parseArgs({ options: { outdir: { type: "string", default: "dist" } } });
 
@@ -20,7 +23,7 @@ const proxyAgent: Plugin = {
 };
 
 rmSync(values.outdir, { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
   outdir: values.outdir,
   chunkNames: "chunks/[name]-[hash]",
@@ -35,5 +38,12 @@ await build({
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
   plugins: [proxyAgent],
+  metafile: true,
   logLevel: "warning",
 });
+writeFileSync(join(values.outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(Object.keys(metafile.inputs)));
+execFileSync(
+  process.execPath,
+  ["node_modules/typescript/bin/tsc", "-p", "tsconfig.library.json", "--outDir", join(values.outdir, "types")],
+  { stdio: "inherit" },
+);

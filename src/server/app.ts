@@ -7,6 +7,7 @@ import { noSuchRoute, sendError } from "./errors.ts";
 import { geminiMethodRoutes } from "./gemini-methods.ts";
 import { generateRoutes } from "./generate.ts";
 import { modelRoutes } from "./models/index.ts";
+import { countingRoutes } from "./resources/counting.ts";
 import type { Services } from "./services.ts";
 
 /** Every route. A handler authenticates, reads its own body, and throws a GatewayError to refuse. */
@@ -34,6 +35,7 @@ export function createApp(services: Services): FastifyInstance {
   generateRoutes(app, services);
   geminiMethodRoutes(app, services);
   modelRoutes(app, services);
+  countingRoutes(app, services);
   registerAdmin(app, { accounts: gateway.accounts }, (request) => authenticate(gateway, request.raw));
   return app;
 }

@@ -1,6 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { noSuchRoute } from "./errors.ts";
 import { type GeminiAddress, generate } from "./generate.ts";
+import { countGeminiTokens } from "./resources/counting.ts";
 import type { Services } from "./services.ts";
 
 type Method = (
@@ -15,6 +16,7 @@ const generateContent: Method = (services, http, reply, address) => generate(ser
 const METHODS = new Map<string, Method>([
   ["generateContent", generateContent],
   ["streamGenerateContent", generateContent],
+  ["countTokens", countGeminiTokens],
 ]);
 
 /** Serves `POST /{version}/models/{model}:{method}`. A model's name may hold slashes and colons. */

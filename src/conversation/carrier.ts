@@ -1,7 +1,8 @@
 // A carrier holds what a client's format cannot say about an assistant turn, in a field that the client echoes.
 // Clients store carriers, so every later version must read this one: see docs/translation.md.
 import * as z from "zod";
-import { isObject, type JsonObject, parseJson, stringifyJson } from "./json.ts";
+import { isObject, type JsonObject, parseObject, stringifyJson } from "./json.ts";
+import { asList } from "./loose.ts";
 import type { AssistantPart, Binding } from "./turns.ts";
 
 const slotSchema = z.object({
@@ -19,7 +20,7 @@ const carrierSchema = z.object({
   origin: z.string(),
   /** The position, in the provider's turn, of the first slot. */
   from: z.int().min(0).max(100_000),
-  slots: z.array(slotSchema),
+  slots: z.custom<Slot[]>(Array.isArray),
   binding: z.object({ prefix: z.number(), lastSigned: z.int() }).optional(),
 });
 
@@ -42,12 +43,10 @@ export function isCarrier(value: unknown): value is string {
 /** Undefined where the carrier is damaged, or of a later version. */
 export function readCarrier(encoded: string): Carrier | undefined {
   const text = Buffer.from(encoded, "base64").toString();
-  if (!text.startsWith(HEADER)) return undefined;
-  try {
-    return carrierSchema.safeParse(parseJson(text.slice(HEADER.length))).data;
-  } catch {
-    return undefined;
-  }
+  const given = text.startsWith(HEADER) ? parseObject(text.slice(HEADER.length)) : undefined;
+  // The slots are tried one by one, since a list of a million wrong ones would make as many complaints.
+  const slots = asList(given?.slots);
+  return slots.every((slot) => slotSchema.safeParse(slot).success) ? carrierSchema.safeParse(given).data : undefined;
 }
 
 /** Who made a turn, and after what. */

@@ -8,10 +8,12 @@ export function isObject(value: unknown): value is JsonObject {
 
 // JSON.parse rounds long numbers such as 64-bit ids, and Node 20 cannot write raw JSON. So they cross as marked strings.
 const MARK = `exact-${randomUUID()}:`;
-const MARKED_NUMBER = new RegExp(`"${MARK}([^"]+)"`, "g");
+const MARKED_NUMBER = new RegExp(`"${MARK}([-+.eE0-9]+)"`, "g");
 const LONG_NUMBER = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 const STRING_EDGE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+/** Writing JSON is recursive, so a deeper value could be read and never sent on. */
+const DEEPEST_PARSED = 512;
 let wroteExactNumber = false;
 
 /** A JSON number that a double cannot hold. */
@@ -30,13 +32,16 @@ export class ExactNumber {
 
 /** Like `JSON.parse`, but no number is rounded. */
 export function parseJson(text: string, hasLongNumbers = LONG_NUMBER.test(text)): unknown {
-  if (!hasLongNumbers) return JSON.parse(text);
+  // Parsing the original first keeps the mark out of syntax errors, and out of names.
+  const rounded: unknown = JSON.parse(text);
+  if (!hasLongNumbers) return rounded;
+  if (isDeeperThan(DEEPEST_PARSED, rounded)) throw new SyntaxError("nested too deeply");
   let inString = false;
   const marked = text.replace(STRING_EDGE_OR_NUMBER, (token) => {
     if (token === '"') inString = !inString;
     return inString || !wouldBeRounded(token) ? token : `"${MARK}${token}"`;
   });
-  if (marked.length === text.length) return JSON.parse(text);
+  if (marked.length === text.length) return rounded;
   return JSON.parse(marked, (_key, value: unknown) =>
     typeof value === "string" && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
   );
@@ -62,10 +67,20 @@ export function stringifyJson(value: unknown, indent?: number): string {
 export function parseObject(text: string): JsonObject | undefined {
   try {
     const value = parseJson(text);
-    return isObject(value) ? value : undefined;
+    const isTooDeep = text.length > 2 * DEEPEST_PARSED && isDeeperThan(DEEPEST_PARSED, value);
+    return isObject(value) && !isTooDeep ? value : undefined;
   } catch {
     return undefined;
   }
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (levels === 0) return true;
+  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+    if (isDeeperThan(levels - 1, child)) return true;
+  }
+  return false;
 }
 
 /** The object, or undefined where none of its members has a value, so that it is left out of the JSON. */

@@ -19,6 +19,8 @@ export interface Ending {
   explanation?: string;
   /** What a paused provider wants back in order to go on. */
   resumeToken?: string;
+  /** The provider's own finish reason says that the output is unusable. Only a client of its format can tell. */
+  failure?: string;
 }
 
 export interface Reply extends Ending {

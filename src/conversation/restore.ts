@@ -62,7 +62,11 @@ class Echo {
     // The carriers hold the reasoning whole, so an unsigned copy that the client kept for display goes.
     this.parts = parts.filter((part) => part.native || (part.type !== "reasoning" && part.type !== "search"));
     this.untaken = new Set(this.parts);
-    this.callsById = new Map(callsOf(parts).map((call) => [call.id, call]));
+    this.callsById = new Map(
+      callsOf(parts)
+        .reverse()
+        .map((call) => [call.id, call]),
+    );
   }
 
   takeText(length: number | undefined): TextPart | undefined {

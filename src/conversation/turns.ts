@@ -156,11 +156,10 @@ export function callsOf(parts: readonly Part[]): CallPart[] {
   return parts.filter((part) => part.type === "call");
 }
 
-/** Adds to the last turn where it is the assistant's: formats that list items or chunks split one turn into many. */
-export function addToAssistant(turns: Turn[], part: AssistantPart): AssistantTurn {
+/** The last turn if it is the assistant's, or else a new one: formats that list items or chunks split one turn into many. */
+export function assistantTurnOf(turns: Turn[]): AssistantTurn {
   const last = turns.at(-1);
   const turn: AssistantTurn = last?.role === "assistant" ? last : { role: "assistant", parts: [] };
   if (turn !== last) turns.push(turn);
-  turn.parts.push(part);
   return turn;
 }

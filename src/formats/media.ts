@@ -27,8 +27,14 @@ export function kindOf(mediaType: string): MediaKind {
 /** Reads a link or a `data:` URL. */
 export function sourceOfUrl(url: string, path: string): MediaSource {
   if (!url.startsWith("data:")) return { type: "url", url };
-  const header = /^data:([^;,]+)[^,]*;base64,/.exec(url.slice(0, 256));
-  if (!header?.[1]) throw invalidRequest(path, "a data URL must look like data:image/png;base64,….");
+  const source = inlineSourceOf(url);
+  if (!source) throw invalidRequest(path, "a data URL must look like data:image/png;base64,….");
+  return source;
+}
+
+export function inlineSourceOf(url: string): MediaSource | undefined {
+  const header = /^data:([^;,]+)(?:;[^,]*)?;base64,/.exec(url.slice(0, 256));
+  if (!header?.[1]) return undefined;
   const mediaType = header[1].toLowerCase().replace("image/jpg", "image/jpeg");
   return { type: "base64", mediaType, data: url.slice(header[0].length) };
 }

@@ -1,7 +1,7 @@
 // Providers share an error's outline but not its envelope, and a server may use another vendor's. So one reader does all.
 import { GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
-import { isObject, type JsonObject } from "../conversation/json.ts";
+import { isObject, type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asObject, asObjects, asText } from "../conversation/loose.ts";
 
 const STATUS_BY_NAME = new Map([
@@ -23,7 +23,7 @@ const STATUS_BY_NAME = new Map([
 ]);
 
 const OVERFLOW =
-  /prompt is too long|input is too long|context[ _](?:length|window|size)|maximum context|input token count.{0,40} exceeds/i;
+  /prompt is too long|input is too long|(?<!search_)context[ _](?:length|window|size)|maximum context|input token count.{0,40} exceeds/i;
 const OUT_OF_CREDIT =
   /insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded|credit balance is too low|specified API usage limits/i;
 const BAD_KEY = /API key (?:not valid|expired)/i;
@@ -55,7 +55,8 @@ export function failedGeneration(reason: string, explanation = ""): GatewayError
 }
 
 function statusOf(error: JsonObject, name: string): number {
-  const stated = Number(error.status_code ?? error.code);
+  const given = error.status_code ?? error.code;
+  const stated = typeof given === "number" ? given : Number(asText(given));
   if (Number.isInteger(stated) && stated >= 400 && stated < 600) return stated;
   return (
     STATUS_BY_NAME.get(name) ?? STATUS_BY_NAME.get(asText(error.type)) ?? (CLIENT_FAULT_CODE.test(name) ? 400 : 500)
@@ -66,7 +67,7 @@ function messageOf(error: JsonObject): string {
   const stated = error.message ?? error.error ?? error.detail ?? "";
   // OpenRouter puts the cause here, behind "Provider returned error".
   const cause = asText(asObject(error.metadata).raw);
-  const message = typeof stated === "string" ? stated : JSON.stringify(stated);
+  const message = typeof stated === "string" ? stated : stringifyJson(stated);
   return (cause ? `${message}: ${cause}` : message).slice(0, 4000);
 }
 

@@ -9,14 +9,40 @@ import { restoreTurn } from "../conversation/restore.ts";
 import type { AssistantTurn, CacheMark } from "../conversation/turns.ts";
 
 export const anyObject = z.custom<JsonObject>(isObject, "expected an object");
-export const objects = z.array(anyObject);
-export const textOrObjects = z.union([z.string(), objects], "expected a string or a list of objects");
+export const objects = listOf(isObject, "an object");
+export const someObjects = objects.refine((list) => list.length > 0, "must not be empty");
+export const texts = listOf((item) => typeof item === "string", "a string");
+export const textOrObjects = z
+  .custom<string | JsonObject[]>(
+    (value) => typeof value === "string" || Array.isArray(value),
+    "expected a string or a list of objects",
+  )
+  .check(firstItemThatIsNot(isObject, "an object"));
 export const tokenLimit = z.int().min(1).max(100_000_000);
 export const wholeNumber = z.custom<number | ExactNumber>(
   (value) => Number.isInteger(value) || value instanceof ExactNumber,
   "expected an integer",
 );
 export const cacheControl = z.object({ type: z.literal("ephemeral"), ttl: z.enum(["5m", "1h"]).nullish() }).nullish();
+
+/** Unlike `z.array`, this copies nothing and stops at the first wrong item, however many there are. */
+function listOf<T>(isRight: (item: unknown) => item is T, expected: string) {
+  return z.custom<T[]>(Array.isArray, "expected a list").check(firstItemThatIsNot(isRight, expected));
+}
+
+function firstItemThatIsNot(isRight: (item: unknown) => boolean, expected: string) {
+  return ({ value, issues }: z.core.ParsePayload): void => {
+    const index = Array.isArray(value) ? value.findIndex((item) => !isRight(item)) : -1;
+    if (index >= 0) issues.push({ code: "custom", input: value, path: [index], message: `expected ${expected}` });
+  };
+}
+
+/** The `type` member that tells one kind of object from another. */
+export function typeOf(object: JsonObject, path: string, usual?: string): string {
+  const type = object.type ?? usual;
+  if (typeof type === "string") return type;
+  throw invalidRequest(`${path}.type`, type === undefined ? "is required." : "expected a string.");
+}
 
 export function readCacheControl(control: z.infer<typeof cacheControl>): CacheMark | undefined {
   return control ? { ttl: control.ttl ?? undefined } : undefined;

@@ -8,6 +8,7 @@ import type { AssistantPart } from "../conversation/turns.ts";
 import { noUsage, type Usage } from "../conversation/usage.ts";
 import type { Frame, ReplyReader, ReplyWriter } from "../formats/codec.ts";
 import { CODECS } from "../formats/index.ts";
+import { failedGeneration } from "../formats/provider-error.ts";
 import type { Translation } from "./translate-request.ts";
 
 const MOST_REPLY_BYTES = 256 * 1024 * 1024;
@@ -70,6 +71,8 @@ export class ReplyFlow {
       if (stray) this.reader.event({ event: undefined, data: "", json: stray });
     } else this.readWhole();
     if (!this.reader.end()) throw brokenReply("The provider's reply ended before it was complete.");
+    const { failure, explanation } = this.built.ending ?? {};
+    if (failure && !this.isRelay) throw failedGeneration(failure, explanation);
   }
 
   /** Whether the provider has paused, and the client has no way to make it go on. */

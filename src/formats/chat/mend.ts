@@ -13,15 +13,22 @@ export function mend(request: ClientRequest, target: Target, mending: Mending): 
   const changes = mendSettings(request, target, mending);
   if (body.model !== target.model) changes.model = target.model;
   const streamOptions = asObject(body.stream_options);
-  if (stream && streamOptions.include_usage !== true && !target.dialect.chat?.noStreamOptions) {
+  if (target.dialect.chat?.noStreamOptions) {
+    if (body.stream_options !== undefined) changes.stream_options = undefined;
+  } else if (stream && streamOptions.include_usage !== true) {
     changes.stream_options = { ...streamOptions, include_usage: true };
   }
   const needsEcho = target.dialect.chat?.needsReasoningEcho && request.tools.length > 0;
-  if (request.translatedHistory || needsEcho || mending.turns !== request.turns || mending.callIds.size) {
+  const isPicky = refusesDeveloper(target);
+  if (request.translatedHistory || needsEcho || isPicky || mending.turns !== request.turns || mending.callIds.size) {
     const messages = mendMessages(request, target, mending);
     if (messages) changes.messages = messages;
   }
   return changes;
+}
+
+function refusesDeveloper({ dialect }: Target): boolean {
+  return dialect.vendor !== undefined && !dialect.developerRole;
 }
 
 function mendSettings({ body, settings: asked }: ClientRequest, target: Target, { settings }: Mending): JsonObject {
@@ -35,7 +42,8 @@ function mendSettings({ body, settings: asked }: ClientRequest, target: Target, 
   if (
     settings.maxOutputTokens !== asked.maxOutputTokens ||
     hasTwoLimits ||
-    (hasOldLimit && target.traits.quirks.noLegacyMaxTokens)
+    (hasOldLimit && target.traits.quirks.noLegacyMaxTokens) ||
+    (body.max_completion_tokens && target.dialect.vendor && outputLimitField(target) === "max_tokens")
   ) {
     Object.assign(changes, { max_tokens: undefined, max_completion_tokens: undefined });
     changes[outputLimitField(target)] = settings.maxOutputTokens;
@@ -56,6 +64,7 @@ function mendMessages(request: ClientRequest, target: Target, { turns, callIds }
   const messages = original.map((message) => {
     const turn = message.role === "assistant" ? assistantTurns.next().value : undefined;
     if (turn) return mendAssistant(message, turn, request, target, callIds);
+    if (message.role === "developer" && refusesDeveloper(target)) return { ...message, role: "system" };
     const id = callIds.get(asText(message.tool_call_id));
     return id ? { ...message, tool_call_id: id } : message;
   });

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { invalidRequest } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
-import { asObjects, asText } from "../../conversation/loose.ts";
+import { asText } from "../../conversation/loose.ts";
 import {
   type AssistantTurn,
   type CallPart,
@@ -12,7 +12,16 @@ import {
 } from "../../conversation/turns.ts";
 import { sourceOfUrl } from "../media.ts";
 import { cacheFields, fileFields, readCacheFields, readFile } from "../openai/fields.ts";
-import { anyObject, cacheControl, check, objects, type Reading, readCacheControl, textOrObjects } from "../reading.ts";
+import {
+  anyObject,
+  cacheControl,
+  check,
+  objects,
+  type Reading,
+  readCacheControl,
+  textOrObjects,
+  typeOf,
+} from "../reading.ts";
 
 const inputMessage = z.object({ content: textOrObjects, name: z.string().nullish(), cache_control: cacheControl });
 const toolMessage = z.object({
@@ -106,7 +115,7 @@ function readBlock(block: JsonObject, path: string, reading: Reading): TextPart 
       reading.adjustments.recovery("reasoning", "another vendor's left out");
       return undefined;
     default:
-      return reading.nativeOnly(path, `content of type "${check(z.string(), block.type, `${path}.type`)}"`);
+      return reading.nativeOnly(path, `content of type "${typeOf(block, path)}"`);
   }
 }
 
@@ -118,6 +127,7 @@ function readAssistant(message: JsonObject, path: string, reading: Reading): Ass
   if (details) readReasoningDetails(Array.isArray(details) ? details : [details], turn, reading);
   const shown = asText(message.reasoning_content) || asText(message.reasoning);
   if (shown && turn.parts.length === 0) turn.parts.push({ type: "reasoning", text: shown });
+  if (message.name) reading.adjustments.leftOut("messages.name");
   if (message.function_call || message.audio) reading.nativeOnly(path, "a message with function_call or audio");
 
   for (const part of readContent(fields.content, path, reading))
@@ -135,7 +145,7 @@ function readAssistant(message: JsonObject, path: string, reading: Reading): Ass
 /** Besides carriers, takes the bare Claude signatures of histories that began on another service. */
 function readReasoningDetails(details: JsonObject[], turn: AssistantTurn, reading: Reading): void {
   let text = "";
-  for (const detail of asObjects(details)) {
+  for (const detail of details) {
     const { signature, data, format } = detail;
     text += asText(detail.thinking ?? detail.text);
     if (!signature && !data) continue;

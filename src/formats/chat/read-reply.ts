@@ -4,7 +4,7 @@ import type { FinishReason } from "../../conversation/reply.ts";
 import type { ReplyBuilder } from "../../conversation/reply-builder.ts";
 import type { Citation } from "../../conversation/turns.ts";
 import type { Frame, ReplyReader } from "../codec.ts";
-import { sourceOfUrl } from "../media.ts";
+import { inlineSourceOf } from "../media.ts";
 import { readCitation } from "../openai/citations.ts";
 import { readUsage } from "../openai/usage.ts";
 import { failedGeneration, readProviderError } from "../provider-error.ts";
@@ -24,7 +24,7 @@ export class ChatReader implements ReplyReader {
   private readonly postponed: JsonObject[] = [];
   /** Perplexity lists its sources once for the whole reply. */
   private sources: readonly unknown[] = [];
-  private citations: Citation[] = [];
+  private readonly citations: Citation[] = [];
   private extra?: unknown;
   private serviceTier?: unknown;
   private sawDone = false;
@@ -49,9 +49,9 @@ export class ChatReader implements ReplyReader {
     // Some servers never name a finish reason, and still close the stream in good order.
     if (this.sawDone && reply.hasFinalUsage) reply.ending ??= { reason: "stop" };
     if (!reply.ending) return false;
+    for (const url of this.sources) reply.cite({ url: asText(url), title: "", start: 0, end: 0 });
     this.calls.flush();
     for (const message of this.postponed) this.readContent(message);
-    this.citeSources();
     if (this.extra) reply.opaque({ extra: this.extra });
     return true;
   }
@@ -75,7 +75,7 @@ export class ChatReader implements ReplyReader {
       if (this.calls.isBetweenCalls) this.readContent(message);
       else this.postponed.push(message);
     }
-    if (message.annotations) this.readAnnotations(message.annotations);
+    if (message.annotations || this.citations.length) this.readAnnotations(message.annotations);
     if (message.tool_calls) for (const fragment of asObjects(message.tool_calls)) this.calls.add(fragment, isWhole);
     this.extra = message.extra_content ?? this.extra;
 
@@ -87,13 +87,13 @@ export class ChatReader implements ReplyReader {
   private readContent(message: JsonObject): void {
     const { reply } = this;
     const { content } = message;
-    this.calls.leave();
     this.readReasoning(message);
     if (typeof content === "string") reply.text(content);
     else for (const block of asObjects(content)) this.readBlock(block);
     reply.refusal(asText(message.refusal));
     for (const image of asObjects(message.images)) {
-      reply.add({ type: "media", kind: "image", source: sourceOfUrl(asText(asObject(image.image_url).url), "images") });
+      const url = asText(asObject(image.image_url).url);
+      reply.add({ type: "media", kind: "image", source: inlineSourceOf(url) ?? { type: "url", url } });
     }
   }
 
@@ -110,33 +110,28 @@ export class ChatReader implements ReplyReader {
     if (!message.reasoning_details) return;
     for (const detail of asObjects(message.reasoning_details)) {
       const data = this.reply.reasoning(text ? "" : asText(detail.text ?? detail.summary));
-      data.details = joinDetail(asObjects(data.details), detail);
+      data.details ??= [];
+      if (Array.isArray(data.details)) joinDetail(data.details, detail);
     }
   }
 
   private readAnnotations(annotations: unknown): void {
-    this.citations = this.citations.concat(
-      asObjects(annotations).map((note) => readCitation(asObject(note.url_citation))),
-    );
+    for (const note of asObjects(annotations)) this.citations.push(readCitation(asObject(note.url_citation)));
     // OpenRouter sends them ahead of the text.
-    if (this.reply.current?.type === "text") this.citeSources();
-  }
-
-  private citeSources(): void {
-    for (const citation of this.citations.splice(0)) this.reply.cite(citation);
-    if (this.reply.ending)
-      for (const url of this.sources) this.reply.cite({ url: asText(url), title: "", start: 0, end: 0 });
+    if (this.reply.current?.type === "text") for (const citation of this.citations.splice(0)) this.reply.cite(citation);
   }
 }
 
 /** OpenRouter streams each entry of `reasoning_details` in pieces, and wants it back whole. */
-function joinDetail(details: JsonObject[], piece: JsonObject): JsonObject[] {
+function joinDetail(details: JsonObject[], piece: JsonObject): void {
   const last = details.at(-1);
   const field = piece.type === "reasoning.summary" ? "summary" : "text";
   const continues = last && last.type === piece.type && last.index === piece.index && !last.signature && !piece.data;
-  if (!continues) return [...details, { ...piece }];
+  if (!continues) {
+    details.push({ ...piece });
+    return;
+  }
   const text = asText(last[field]) + asText(piece[field]);
   for (const name in piece) if (piece[name]) last[name] = piece[name];
   last[field] = text;
-  return details;
 }

@@ -17,14 +17,17 @@ import {
   objects,
   Reading,
   readCacheControl,
+  someObjects,
+  texts,
   tokenLimit,
+  typeOf,
   wholeNumber,
 } from "../reading.ts";
 import { readMessages } from "./read-messages.ts";
 
 const requestSchema = z.object({
   ...sharedFields,
-  messages: objects.min(1),
+  messages: someObjects,
   tools: objects.nullish(),
   tool_choice: z
     .union([z.enum(["auto", "none", "required", "any"]), anyObject], "expected auto, none, required or an object")
@@ -33,7 +36,7 @@ const requestSchema = z.object({
   max_completion_tokens: tokenLimit.nullish(),
   top_k: z.int().nullish(),
   seed: wholeNumber.nullish(),
-  stop: z.union([z.string(), z.array(z.string())], "expected a string or a list of strings").nullish(),
+  stop: z.union([z.string(), texts], "expected a string or a list of strings").nullish(),
   response_format: z.object({ type: z.string(), json_schema: z.unknown().optional() }).nullish(),
   reasoning_effort: effort,
   reasoning: z
@@ -57,7 +60,7 @@ const requestSchema = z.object({
   store: z.boolean().nullish(),
   n: z.int().min(1).max(128).nullish(),
   logprobs: z.boolean().nullish(),
-  modalities: z.array(z.string()).nullish(),
+  modalities: texts.nullish(),
   audio: z.unknown().optional(),
   functions: objects.nullish(),
 });
@@ -77,7 +80,7 @@ export function readRequest(body: JsonObject): ClientRequest {
   settings.seed = fields.seed ?? undefined;
   settings.stop = typeof fields.stop === "string" ? [fields.stop] : (fields.stop ?? undefined);
   settings.verbosity = fields.verbosity ?? undefined;
-  settings.reasoning = readReasoning(fields);
+  settings.reasoning = readReasoning(fields, reading);
   settings.toolChoice = readToolChoice(fields.tool_choice, reading);
   settings.output = format
     ? readOutput(format.type, format.json_schema, "response_format.json_schema", reading)
@@ -105,11 +108,11 @@ function noteUntranslatable(fields: Fields, reading: Reading): void {
 }
 
 /** Several servers' switches are understood. The first one given decides. */
-function readReasoning({ reasoning_effort, reasoning, thinking }: Fields): Reasoning | undefined {
+function readReasoning({ reasoning_effort, reasoning, thinking }: Fields, reading: Reading): Reasoning | undefined {
   const chosen =
-    readEffort(reasoning_effort) ??
+    readEffort(reasoning_effort, "reasoning_effort", reading) ??
     readBudget(reasoning?.max_tokens) ??
-    readEffort(reasoning?.effort) ??
+    readEffort(reasoning?.effort, "reasoning.effort", reading) ??
     readBudget(thinking?.budget_tokens) ??
     readSwitch(reasoning?.enabled ?? (thinking?.type ? thinking.type !== "disabled" : undefined));
   const isHidden = reasoning?.exclude || reasoning?.display === "omitted";
@@ -146,13 +149,14 @@ const customTool = z.object({
 });
 
 function readTool(tool: JsonObject, path: string, reading: Reading): Tool | undefined {
-  if (tool.type === "custom") {
+  const type = typeOf(tool, path, "function");
+  if (type === "custom") {
     const { custom, cache_control } = check(customTool, tool, path);
     const { name, description, format } = custom;
     const cache = readCacheControl(cache_control);
     return { type: "freeform", name, description: description ?? undefined, grammar: format?.grammar, cache };
   }
-  if ((tool.type ?? "function") !== "function") return reading.nativeOnly(path, `the tool "${tool.type}"`);
+  if (type !== "function") return reading.nativeOnly(path, `the tool "${type}"`);
   const { function: declared, cache_control } = check(functionTool, tool, path);
   return {
     type: "function",
@@ -170,9 +174,9 @@ const allowedTools = z.object({ mode: z.enum(["auto", "required"]), tools: objec
 function readToolChoice(choice: Fields["tool_choice"], reading: Reading): ToolChoice | undefined {
   if (!choice) return undefined;
   if (typeof choice === "string") return { mode: choice === "any" ? "required" : choice };
-  if (choice.type === "function" || choice.type === "custom")
-    return { mode: "required", among: [readToolName(choice)] };
-  if (choice.type !== "allowed_tools") return reading.nativeOnly("tool_choice", `the choice "${choice.type}"`);
+  const type = typeOf(choice, "tool_choice");
+  if (type === "function" || type === "custom") return { mode: "required", among: [readToolName(choice)] };
+  if (type !== "allowed_tools") return reading.nativeOnly("tool_choice", `the choice "${type}"`);
   const { mode, tools } = check(allowedTools, choice.allowed_tools, "tool_choice.allowed_tools");
   return { mode, among: tools.map(readToolName) };
 }

@@ -1,7 +1,7 @@
 import { carrierOf, needsCarrier, writeCarrier } from "../../conversation/carrier.ts";
 import type { GatewayError } from "../../conversation/errors.ts";
 import { mintId } from "../../conversation/ids.ts";
-import type { JsonObject } from "../../conversation/json.ts";
+import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asList, asObject } from "../../conversation/loose.ts";
 import type { FinishReason, Reply } from "../../conversation/reply.ts";
 import { type AssistantPart, type CallPart, callsOf, textOf } from "../../conversation/turns.ts";
@@ -10,6 +10,7 @@ import type { Frame, ReplyContext, ReplyWriter, Send } from "../codec.ts";
 import { urlOf } from "../media.ts";
 import { writeCitation } from "../openai/citations.ts";
 import { errorObject } from "../openai/errors.ts";
+import { ChunkRepair } from "./chunk-repair.ts";
 
 const FINISH_REASONS: Record<FinishReason, string> = {
   stop: "stop",
@@ -30,6 +31,7 @@ export class ChatWriter implements ReplyWriter {
   private envelope = "";
   private part?: AssistantPart;
   private callIndex = -1;
+  private repairs?: ChunkRepair;
 
   constructor(context: ReplyContext, send?: Send) {
     this.context = context;
@@ -85,7 +87,11 @@ export class ChatWriter implements ReplyWriter {
   relay({ data, json }: Frame): void {
     // The gateway always asks for usage. A client that did not may read `choices[0]` of every chunk.
     const isUnwanted = !this.wantsUsage && json?.usage && asList(json.choices).length === 0;
-    if (!isUnwanted) this.send?.(undefined, data);
+    if (isUnwanted) return;
+    this.repairs ??= new ChunkRepair();
+    const end = json ? undefined : this.repairs.missingEnd();
+    if (end) this.send?.(undefined, stringifyJson(end));
+    this.send?.(undefined, json && this.repairs.repair(json) ? stringifyJson(json) : data);
   }
 
   fail(error: GatewayError): void {

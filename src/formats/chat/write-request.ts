@@ -14,7 +14,7 @@ export function writeRequest(request: Request, target: Target): JsonObject {
   return {
     model: target.model,
     messages,
-    tools: tools.length ? tools.map(writeTool) : undefined,
+    tools: tools.length ? tools.map((tool) => writeTool(tool, target)) : undefined,
     tool_choice: writeToolChoice(settings.toolChoice),
     web_search_options: webSearch && {
       user_location: webSearch.location && { type: "approximate", approximate: webSearch.location },
@@ -137,10 +137,14 @@ export function echoReasoning({ parts }: AssistantTurn, hasTools: boolean, { dia
   return members;
 }
 
-function writeTool(tool: Tool): JsonObject {
+function writeTool(tool: Tool, { dialect }: Target): JsonObject {
   const { name, description } = tool;
   if (tool.type === "freeform") return { type: "custom", custom: { name, description } };
-  return { type: "function", function: { name, description, parameters: tool.parameters, strict: tool.strict } };
+  return {
+    type: "function",
+    function: { name, description, parameters: tool.parameters, strict: tool.strict },
+    cache_control: dialect.caching === "marks" && tool.cache ? { type: "ephemeral", ttl: tool.cache.ttl } : undefined,
+  };
 }
 
 function writeToolChoice(choice: ToolChoice | undefined): unknown {

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { invalidRequest } from "../../conversation/errors.ts";
 import { isObject, type JsonObject } from "../../conversation/json.ts";
-import { objects } from "../reading.ts";
+import { objects, texts } from "../reading.ts";
 
 /** The object with its own members named in camelCase. What lies inside them is left alone: it may be the user's. */
 export function camelCased(object: JsonObject): JsonObject {
@@ -29,7 +29,7 @@ export function repeated(value: unknown): unknown {
 }
 
 export const messages = z.preprocess(repeated, objects);
-export const strings = z.preprocess(repeated, z.array(z.string()));
+export const strings = z.preprocess(repeated, texts);
 
 /** A number, which may be written as a string. */
 export function numeric(schema: z.ZodNumber) {

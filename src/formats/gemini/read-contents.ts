@@ -5,7 +5,7 @@ import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
 import {
   type AssistantPart,
-  type AssistantTurn,
+  assistantTurnOf,
   type CallPart,
   callsOf,
   type MediaPart,
@@ -37,8 +37,7 @@ const functionResponse = z.object({
 export class Contents {
   readonly turns: Turn[] = [];
   private readonly reading: Reading;
-  /** The last model turn's calls that have no response yet. */
-  private unanswered: CallPart[] = [];
+  private unanswered = new Unanswered([]);
 
   constructor(reading: Reading) {
     this.reading = reading;
@@ -99,9 +98,7 @@ export class Contents {
   private readResult(raw: unknown, partPath: string): ResultPart {
     const path = `${partPath}.functionResponse`;
     const { id, name, response, parts } = check(functionResponse, raw, path);
-    const byId = this.unanswered.findIndex((call) => call.id === id);
-    const position = byId >= 0 ? byId : this.unanswered.findIndex((call) => call.name === name);
-    const call = position >= 0 ? this.unanswered.splice(position, 1)[0] : undefined;
+    const call = this.unanswered.take(id ?? "", name);
 
     const [only, second] = Object.keys(response ?? {});
     const value = !second && (only === "output" || only === "error") ? response?.[only] : (response ?? {});
@@ -118,9 +115,7 @@ export class Contents {
 
   /** SDKs keep one content for each streamed chunk, so model contents in a row are one turn, and their texts one text. */
   private readModel(parts: JsonObject[], path: string): void {
-    const last = this.turns.at(-1);
-    const turn: AssistantTurn = last?.role === "assistant" ? last : { role: "assistant", parts: [] };
-    if (turn !== last) this.turns.push(turn);
+    const turn = assistantTurnOf(this.turns);
     for (const [index, raw] of parts.entries()) {
       const part = this.readOutput(raw, `${path}.parts[${index}]`);
       const signature = raw.thoughtSignature;
@@ -151,7 +146,31 @@ export class Contents {
     const last = this.turns.at(-1);
     if (last?.role !== "assistant") return;
     this.reading.restore();
-    this.unanswered = callsOf(last.parts);
-    for (const [index, call] of this.unanswered.entries()) call.id ||= idByPosition(this.turns.length, index);
+    const calls = callsOf(last.parts);
+    for (const [index, call] of calls.entries()) call.id ||= idByPosition(this.turns.length, index);
+    this.unanswered = new Unanswered(calls);
+  }
+}
+
+/** The calls of one model turn that have no response yet. A response finds its call by id, or else by name and order. */
+class Unanswered {
+  private readonly byId = new Map<string, CallPart>();
+  /** The last call first. */
+  private readonly byName = new Map<string, CallPart[]>();
+  private readonly answered = new Set<CallPart>();
+
+  constructor(calls: readonly CallPart[]) {
+    for (const call of calls.toReversed()) {
+      this.byId.set(call.id, call);
+      if (!this.byName.get(call.name)?.push(call)) this.byName.set(call.name, [call]);
+    }
+  }
+
+  take(id: string, name: string): CallPart | undefined {
+    const nextByName = () => this.byName.get(name)?.pop();
+    let call = this.byId.get(id) ?? nextByName();
+    while (call && this.answered.has(call)) call = nextByName();
+    if (call) this.answered.add(call);
+    return call;
   }
 }

@@ -7,7 +7,7 @@ import type { Native } from "../../conversation/turns.ts";
 import { count, isCount } from "../../conversation/usage.ts";
 import type { Frame, ReplyReader } from "../codec.ts";
 import { kindOf } from "../media.ts";
-import { failedGeneration, readProviderError } from "../provider-error.ts";
+import { readProviderError } from "../provider-error.ts";
 import { readGrounding } from "./grounding.ts";
 import { applyPartialArg } from "./partial-args.ts";
 
@@ -42,7 +42,7 @@ export class GeminiReader implements ReplyReader {
     if (blockReason && blockReason !== "BLOCKED_REASON_UNSPECIFIED") {
       this.reply.ending = {
         reason: "filtered",
-        explanation: asText(blockReasonMessage) || `The prompt was blocked (${blockReason}).`,
+        explanation: asText(blockReasonMessage) || `The prompt was blocked (${asText(blockReason)}).`,
       };
     }
     for (const candidate of asList(body.candidates)) {
@@ -68,9 +68,9 @@ export class GeminiReader implements ReplyReader {
     if (!stated || stated === "FINISH_REASON_UNSPECIFIED") return;
     const explanation = asText(candidate.finishMessage) || undefined;
     const reason = FINISH_REASONS.get(stated);
-    if (!reason && !FILTERED.test(stated)) throw failedGeneration(stated, explanation);
+    const failure = FILTERED.test(stated) ? undefined : stated;
     const resumeToken = asText(candidate.continuationToken ?? body.continuationToken) || undefined;
-    this.reply.ending = reason ? { reason, resumeToken } : { reason: "filtered", explanation };
+    this.reply.ending = reason ? { reason, resumeToken } : { reason: "filtered", explanation, failure };
   }
 
   private readPart(part: JsonObject): void {

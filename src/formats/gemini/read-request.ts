@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { invalidRequest } from "../../conversation/errors.ts";
 import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
-import { asList, asObject } from "../../conversation/loose.ts";
+import { asList, asObject, asText } from "../../conversation/loose.ts";
 import {
   type ClientRequest,
   EFFORTS,
@@ -167,7 +167,7 @@ function readTools(groups: JsonObject[], isValidated: boolean, reading: Reading)
         for (const [position, raw] of check(messages, value, path).entries())
           tools.push(readFunction(raw, `${path}[${position}]`, isValidated));
       } else if (kind === "googleSearch" || kind === "googleSearchRetrieval") {
-        const excluded = asList(camelCased(asObject(value)).excludeDomains).map(String);
+        const excluded = asList(camelCased(asObject(value)).excludeDomains).map(asText);
         webSearch = { blockedDomains: excluded.length ? excluded : undefined };
       } else reading.nativeOnly(path, `the hosted tool "${kind}"`);
     }

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../conversation/json.ts";
+import { asObjects } from "../../conversation/loose.ts";
 import { mapSchema } from "../../conversation/schema.ts";
 import { camelCased } from "./protobuf.ts";
 
@@ -16,7 +17,7 @@ export function readJsonSchema(schema: JsonObject): JsonObject {
 export function readOpenApiSchema(schema: JsonObject): JsonObject {
   return mapSchema(schema, (given) => {
     const { nullable, propertyOrdering: _order, example, ...node } = camelCased(given);
-    if (given.any_of && Array.isArray(node.anyOf)) node.anyOf = node.anyOf.map(readOpenApiSchema);
+    if (given.any_of && Array.isArray(node.anyOf)) node.anyOf = asObjects(node.anyOf).map(readOpenApiSchema);
     for (const name of COUNTS) if (typeof node[name] === "string") node[name] = Number(node[name]);
     if (typeof node.type === "string") node.type = node.type.toLowerCase();
     if (node.type === "type_unspecified") delete node.type;
@@ -24,7 +25,7 @@ export function readOpenApiSchema(schema: JsonObject): JsonObject {
     if (example !== undefined) node.examples = [example];
     // Enum values are always strings here, even those of a number.
     if (Array.isArray(node.enum) && (node.type === "integer" || node.type === "number"))
-      node.enum = node.enum.map(Number);
+      node.enum = node.enum.map((value) => (typeof value === "string" ? Number(value) : value));
     return nullable === true ? allowNull(node) : node;
   });
 }

@@ -1,6 +1,7 @@
 import { CarrierTrail, type Provenance } from "../../conversation/carrier.ts";
 import { mintId } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
+import { asObjects } from "../../conversation/loose.ts";
 import type { ReplyListener } from "../../conversation/reply.ts";
 import type { AssistantPart, SearchPart, TextPart } from "../../conversation/turns.ts";
 import { inputObject } from "../call-input.ts";
@@ -8,7 +9,11 @@ import type { Send } from "../codec.ts";
 import { writeSource } from "./write-request.ts";
 
 /** Marks a citation that did not come from Anthropic, which would refuse it in a later request. */
-export const NO_INDEX = "dragoman";
+const NO_INDEX = "dragoman";
+
+export function hasForeignCitation(block: JsonObject): boolean {
+  return asObjects(block.citations).some((cited) => cited.encrypted_index === NO_INDEX);
+}
 
 /** Turns parts into a message's content blocks, and streams them where there is somewhere to send. */
 export class ContentBlocks implements ReplyListener {

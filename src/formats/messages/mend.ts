@@ -6,7 +6,7 @@ import { asObjects, asText } from "../../conversation/loose.ts";
 import type { ClientRequest } from "../../conversation/request.ts";
 import type { Mending } from "../codec.ts";
 import { changedMembers } from "../patching.ts";
-import { NO_INDEX } from "./content-blocks.ts";
+import { hasForeignCitation } from "./content-blocks.ts";
 import { writeSettings } from "./write-request.ts";
 
 export function mend(request: ClientRequest, target: Target, mending: Mending): JsonObject {
@@ -45,9 +45,7 @@ function mendBlock(block: JsonObject, { callIds, dropReasoning }: Mending): Json
     case "text":
       // Other vendors' models write blank text, which Anthropic refuses.
       if (!asText(block.text).trim()) return undefined;
-      return asObjects(block.citations).some((cited) => cited.encrypted_index === NO_INDEX)
-        ? { ...block, citations: undefined }
-        : block;
+      return hasForeignCitation(block) ? { ...block, citations: undefined } : block;
     default:
       return block;
   }

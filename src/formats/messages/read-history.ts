@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { invalidRequest } from "../../conversation/errors.ts";
 import { isMinted } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject, asObjects, asText } from "../../conversation/loose.ts";
 import {
   type AssistantPart,
   type AssistantTurn,
+  assistantTurnOf,
   type MediaPart,
   type MediaSource,
   type ResultPart,
@@ -13,7 +13,8 @@ import {
   type Turn,
   textPart,
 } from "../../conversation/turns.ts";
-import { anyObject, cacheControl, check, type Reading, readCacheControl, textOrObjects } from "../reading.ts";
+import { anyObject, cacheControl, check, type Reading, readCacheControl, textOrObjects, typeOf } from "../reading.ts";
+import { hasForeignCitation } from "./content-blocks.ts";
 
 const ORIGIN = "messages:anthropic";
 /** Claude Code's first system block. It differs between conversations, and only Anthropic knows to ignore it. */
@@ -85,7 +86,7 @@ export class History {
     const parts: T[] = [];
     for (const [index, block] of content.entries()) {
       const at = `${path}[${index}]`;
-      if (typeof block.type !== "string") throw invalidRequest(`${at}.type`, "is required.");
+      typeOf(block, at);
       const part = read(block, at);
       if (part) parts.push(part);
     }
@@ -125,7 +126,8 @@ export class History {
     }
     if (context) this.reading.adjustments.leftOut("document.context");
     const read = readSource(source, `${path}.source`);
-    if (!read) return this.reading.nativeOnly(`${path}.source`, `a source of type "${source.type}"`);
+    if (!read)
+      return this.reading.nativeOnly(`${path}.source`, `a source of type "${typeOf(source, `${path}.source`)}"`);
     return { type: "media", kind, source: read, name: title ?? undefined, cache };
   }
 
@@ -142,15 +144,13 @@ export class History {
   }
 
   private readAssistant(content: Content, path: string): void {
-    const last = this.turns.at(-1);
-    const turn: AssistantTurn = last?.role === "assistant" ? last : { role: "assistant", parts: [] };
     const summary = asObjects(content).findLast((block) => block.type === "compaction" && block.content);
     if (summary) {
       // Anthropic ignores everything before a compaction block, so other models must not see it either.
       this.turns.length = this.turns[0]?.role === "system" ? 1 : 0;
       this.turns.push({ role: "user", parts: [textPart(asText(summary.content))] });
     }
-    if (this.turns.at(-1) !== turn) this.turns.push(turn);
+    const turn = assistantTurnOf(this.turns);
     for (const part of this.readBlocks(content, path, (block, at) => this.readOutput(block, at, turn)))
       turn.parts.push(part);
   }
@@ -159,6 +159,7 @@ export class History {
     switch (block.type) {
       case "text":
       case "image":
+        if (block.citations && hasForeignCitation(block)) this.reading.translatedHistory = true;
         return this.readInput(block, path);
       case "tool_use": {
         const { id, name, input, cache_control } = check(toolUse, block, path);

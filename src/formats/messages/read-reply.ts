@@ -4,7 +4,7 @@ import type { FinishReason } from "../../conversation/reply.ts";
 import type { ReplyBuilder } from "../../conversation/reply-builder.ts";
 import { count, isCount, type Usage } from "../../conversation/usage.ts";
 import type { Frame, ReplyReader } from "../codec.ts";
-import { failedGeneration, readProviderError } from "../provider-error.ts";
+import { readProviderError } from "../provider-error.ts";
 
 const FINISH_REASONS = new Map<unknown, FinishReason>([
   ["stop_sequence", "stop_sequence"],
@@ -23,6 +23,8 @@ export class MessagesReader implements ReplyReader {
   private citations: JsonObject[] = [];
   /** The input of a hosted tool, as it streams. */
   private hostedInput = "";
+  /** What each use of a hosted tool searched for, by its id. */
+  private readonly queries = new Map<unknown, string>();
   private isComplete = false;
 
   constructor(reply: ReplyBuilder) {
@@ -57,7 +59,7 @@ export class MessagesReader implements ReplyReader {
   whole(body: JsonObject): void {
     if (body.error) throw readProviderError("messages", body);
     this.readMessage(body);
-    this.readEnding(body, body.usage);
+    if (!body.stop_reason) this.readEnding(body, body.usage);
     this.isComplete = Array.isArray(body.content);
   }
 
@@ -70,17 +72,18 @@ export class MessagesReader implements ReplyReader {
     this.readUsage(message.usage);
     for (const block of asObjects(message.content)) this.start(block);
     this.stop();
+    if (message.stop_reason) this.readEnding(message, message.usage);
   }
 
   private readEnding({ stop_reason: reason, stop_sequence, stop_details }: JsonObject, usage: unknown): void {
     this.readUsage(usage);
     this.reply.hasFinalUsage = isCount(this.counts.input_tokens) && isCount(asObject(usage).output_tokens);
     const explanation = asText(asObject(stop_details).explanation) || undefined;
-    if (FAILURES.has(reason)) throw failedGeneration(asText(reason), explanation);
     this.reply.ending = {
       reason: FINISH_REASONS.get(reason) ?? "stop",
       stopSequence: asText(stop_sequence) || undefined,
       explanation,
+      failure: FAILURES.has(reason) ? asText(reason) : undefined,
     };
   }
 
@@ -130,7 +133,9 @@ export class MessagesReader implements ReplyReader {
     if (this.citations.length) this.cite(this.citations.splice(0));
     if (block.type === "web_search_tool_result") this.addSearch(block);
     else if (block.type !== "text" && !reply.current) {
-      reply.opaque(this.hostedInput ? { ...block, input: parseObject(this.hostedInput) ?? {} } : block);
+      const whole = this.hostedInput ? { ...block, input: parseObject(this.hostedInput) ?? {} } : block;
+      this.queries.set(block.id, asText(asObject(whole.input).query));
+      reply.opaque(whole);
     }
     this.hostedInput = "";
     reply.close();
@@ -152,10 +157,9 @@ export class MessagesReader implements ReplyReader {
   }
 
   private addSearch(result: JsonObject): void {
-    const use = this.reply.parts.findLast(({ native }) => native?.data.id === result.tool_use_id);
     this.reply.add({
       type: "search",
-      query: asText(asObject(use?.native?.data.input).query),
+      query: this.queries.get(result.tool_use_id) ?? "",
       sources: asObjects(result.content).map(({ url, title }) => ({ url: asText(url), title: asText(title) })),
       native: this.reply.native(result),
     });

@@ -11,7 +11,18 @@ import {
   type WebSearch,
 } from "../../conversation/request.ts";
 import { location, readLocation } from "../openai/fields.ts";
-import { anyObject, cacheControl, check, objects, Reading, readCacheControl, textOrObjects } from "../reading.ts";
+import {
+  anyObject,
+  cacheControl,
+  check,
+  objects,
+  Reading,
+  readCacheControl,
+  someObjects,
+  textOrObjects,
+  texts,
+  typeOf,
+} from "../reading.ts";
 import { History } from "./read-history.ts";
 
 const outputFormat = z.object({ schema: anyObject }).nullish();
@@ -20,7 +31,7 @@ const outputConfig = z.object({ effort: z.enum(EFFORTS).nullish(), format: outpu
 const requestSchema = z.object({
   model: z.string().min(1),
   max_tokens: z.int().min(0).max(100_000_000),
-  messages: objects.min(1),
+  messages: someObjects,
   system: textOrObjects.nullish(),
   stream: z.boolean().nullish(),
   tools: objects.nullish(),
@@ -39,7 +50,7 @@ const requestSchema = z.object({
   temperature: z.number().min(0).nullish(),
   top_p: z.number().min(0).max(1).nullish(),
   top_k: z.int().nullish(),
-  stop_sequences: z.array(z.string()).nullish(),
+  stop_sequences: texts.nullish(),
   metadata: z.object({ user_id: z.string().nullish() }).nullish(),
   service_tier: z.string().nullish(),
   speed: z.string().nullish(),
@@ -115,8 +126,8 @@ const customTool = z.object({
 
 const webSearchTool = z.object({
   max_uses: z.int().min(1).nullish(),
-  allowed_domains: z.array(z.string()).nullish(),
-  blocked_domains: z.array(z.string()).nullish(),
+  allowed_domains: texts.nullish(),
+  blocked_domains: texts.nullish(),
   user_location: location.nullish(),
 });
 
@@ -128,7 +139,7 @@ function readTools(declared: JsonObject[], added: Set<string>, reading: Reading)
   if (loadsAll) reading.adjustments.hint("tools", "hosted tool search replaced by loading every tool");
   for (const [index, tool] of declared.entries()) {
     const path = `tools[${index}]`;
-    const type = check(z.string(), tool.type ?? "custom", `${path}.type`);
+    const type = typeOf(tool, path, "custom");
     if (type === "custom") tools.push(readCustomTool(tool, path, loadsAll || added.has(asText(tool.name)), reading));
     else if (type.startsWith("web_search_")) webSearch = readWebSearch(tool, path);
     else if (!type.startsWith("tool_search_tool")) reading.nativeOnly(path, `the tool "${type}"`);

@@ -1,6 +1,6 @@
 import type { GatewayError } from "../../conversation/errors.ts";
 import { mintId } from "../../conversation/ids.ts";
-import type { JsonObject } from "../../conversation/json.ts";
+import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
 import type { FinishReason, Reply } from "../../conversation/reply.ts";
 import type { AssistantPart } from "../../conversation/turns.ts";
@@ -66,7 +66,7 @@ export class MessagesWriter implements ReplyWriter {
   }
 
   fail(error: GatewayError): void {
-    this.send?.("error", JSON.stringify(writeError(error).body));
+    this.send?.("error", stringifyJson(writeError(error).body));
   }
 
   keepAlive(): void {

@@ -7,7 +7,7 @@ import type { CacheMark, MediaPart } from "../../conversation/turns.ts";
 import { kindOf, mediaTypeOfName, sourceOfUrl } from "../media.ts";
 import { anyObject, cacheControl, check, type Reading, readCacheControl } from "../reading.ts";
 
-export const effort = z.enum(["none", ...EFFORTS]).nullish();
+export const effort = z.string().nullish();
 
 export const sharedFields = {
   model: z.string().min(1),
@@ -70,9 +70,12 @@ export function writeSharedFields(settings: Settings, { traits, dialect }: Targe
   };
 }
 
-export function readEffort(level: z.infer<typeof effort>): Reasoning | undefined {
+/** A level that the gateway does not know may still mean something to a server of the client's own format. */
+export function readEffort(level: z.infer<typeof effort>, field: string, reading: Reading): Reasoning | undefined {
   if (!level) return undefined;
-  return level === "none" ? { mode: "off" } : { mode: "on", effort: level };
+  if (level === "none") return { mode: "off" };
+  const known = EFFORTS.find((name) => name === level);
+  return known ? { mode: "on", effort: known } : reading.obstacle(field, `expected none, ${EFFORTS.join(", ")}.`);
 }
 
 export function writeEffort(reasoning: Reasoning | undefined): string | undefined {
@@ -95,7 +98,7 @@ const schemaFormat = z.object({
 });
 
 /** `details` holds the schema: Chat nests it under `json_schema`, and Responses puts it beside `type`. */
-export function readOutput(type: unknown, details: unknown, path: string, reading: Reading): Output | undefined {
+export function readOutput(type: string, details: unknown, path: string, reading: Reading): Output | undefined {
   if (type === "text") return undefined;
   if (type === "json_object") return { type: "json" };
   if (type !== "json_schema") return reading.nativeOnly(path, `the output format "${type}"`);

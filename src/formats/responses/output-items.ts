@@ -98,8 +98,10 @@ export class OutputItems implements ReplyListener {
   }
 
   private builtInOf({ name, namespace }: CallPart): BuiltInTool | undefined {
-    const isBuiltIn = !namespace && this.tools.some((tool) => tool.type === "function" && tool.builtIn === name);
-    return isBuiltIn ? builtInBy("name", name) : undefined;
+    const builtIn = namespace ? undefined : builtInBy("name", name);
+    return builtIn && this.tools.some((tool) => tool.type === "function" && tool.builtIn === name)
+      ? builtIn
+      : undefined;
   }
 
   /** Adds the items that have no deltas. */

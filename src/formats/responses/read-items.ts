@@ -4,7 +4,7 @@ import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject, asObjects, asText } from "../../conversation/loose.ts";
 import {
   type AssistantPart,
-  addToAssistant,
+  assistantTurnOf,
   type MediaPart,
   type ResultPart,
   type TextPart,
@@ -13,7 +13,7 @@ import {
 } from "../../conversation/turns.ts";
 import { sourceOfUrl } from "../media.ts";
 import { cacheFields, fileFields, readCacheFields, readFile } from "../openai/fields.ts";
-import { check, objects, type Reading, textOrObjects } from "../reading.ts";
+import { check, objects, type Reading, textOrObjects, typeOf } from "../reading.ts";
 import { builtInBy } from "./built-in-tools.ts";
 import { readGeneratedImage } from "./read-reply.ts";
 import type { Toolbox } from "./read-tools.ts";
@@ -56,7 +56,7 @@ export class InputItems {
 
   read(item: JsonObject, path: string): void {
     if (isMinted(item.id)) this.reading.translatedHistory = true;
-    const type = check(z.string(), item.type ?? (item.id && !item.role ? "item_reference" : "message"), `${path}.type`);
+    const type = typeOf(item, path, item.id && !item.role ? "item_reference" : "message");
     switch (type) {
       case "message":
         this.readMessage(item, path);
@@ -124,7 +124,8 @@ export class InputItems {
     const { id, encrypted_content: encrypted } = item;
     const shown = [...asObjects(item.summary), ...asObjects(item.content)];
     const part: AssistantPart = { type: "reasoning", text: shown.map(({ text }) => asText(text)).join("\n\n") };
-    const turn = addToAssistant(this.turns, part);
+    const turn = assistantTurnOf(this.turns);
+    turn.parts.push(part);
     if (!this.reading.takeCarrier(turn, encrypted) && encrypted)
       part.native = { origin: ORIGIN, data: { id, encrypted } };
   }
@@ -189,12 +190,12 @@ export class InputItems {
       case "encrypted_content":
         return textPart(asText(block.encrypted_content));
       default:
-        return this.reading.nativeOnly(path, `content of type "${check(z.string(), block.type, `${path}.type`)}"`);
+        return this.reading.nativeOnly(path, `content of type "${typeOf(block, path)}"`);
     }
   }
 
   private addOutput(part: AssistantPart): void {
-    addToAssistant(this.turns, part);
+    assistantTurnOf(this.turns).parts.push(part);
   }
 
   private addResult(result: ResultPart): void {

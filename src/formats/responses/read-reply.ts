@@ -1,3 +1,4 @@
+import { mintId } from "../../conversation/ids.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asList, asObject, asObjects, asText } from "../../conversation/loose.ts";
 import type { ReplyBuilder } from "../../conversation/reply-builder.ts";
@@ -18,12 +19,18 @@ interface LiveItem {
   refusal: string;
 }
 
+/** An item that began while another was live, as when a server interleaves calls. */
+interface WaitingItem {
+  item: JsonObject;
+  deltas: [type: string, delta: string][];
+  isDone: boolean;
+}
+
 export class ResponsesReader implements ReplyReader {
   private readonly reply: ReplyBuilder;
   private live?: LiveItem;
   private readonly finished = new Set<number>();
-  /** Items that finished while another was live, as when a server interleaves calls. */
-  private readonly waiting = new Map<number, JsonObject>();
+  private readonly waiting = new Map<number, WaitingItem>();
 
   constructor(reply: ReplyBuilder) {
     this.reply = reply;
@@ -43,10 +50,12 @@ export class ResponsesReader implements ReplyReader {
         this.readDelta(json.type, index, asText(json.delta));
         break;
       case "response.reasoning_summary_part.added":
-        if (this.live?.text) this.readDelta(json.type, index, "\n\n");
+        if (count(json.summary_index) > 0) this.readDelta(json.type, index, "\n\n");
         break;
       case "response.output_item.added":
         if (!this.live) this.start(index, asObject(json.item));
+        else if (this.live.index !== index)
+          this.waiting.set(index, { item: asObject(json.item), deltas: [], isDone: false });
         break;
       case "response.output_item.done":
         this.itemDone(index, asObject(json.item));
@@ -77,6 +86,7 @@ export class ResponsesReader implements ReplyReader {
     const output = asObjects(response.output);
     // Some servers leave items out of the last event, and then positions in it say nothing.
     if (output.length > this.finished.size) for (const [index, item] of output.entries()) this.itemDone(index, item);
+    while (this.live) this.itemDone(this.live.index, {});
     const searches = asObject(asObject(response.tool_usage).web_search).num_requests;
     if (searches !== undefined) reply.usage.webSearches = count(searches);
     const reason = asObject(response.incomplete_details).reason;
@@ -93,7 +103,12 @@ export class ResponsesReader implements ReplyReader {
     else if (type === "function_call" || type === "custom_tool_call") {
       const namespace = asText(item.namespace) || undefined;
       const freeform = type === "custom_tool_call" || undefined;
-      this.reply.call({ id: asText(item.call_id) || asText(item.id), name: asText(item.name), namespace, freeform });
+      this.reply.call({
+        id: asText(item.call_id) || asText(item.id) || mintId("call"),
+        name: asText(item.name),
+        namespace,
+        freeform,
+      });
     }
     this.live = { index, phase: asText(item.phase) || undefined, text: "", refusal: "" };
     return this.live;
@@ -102,7 +117,10 @@ export class ResponsesReader implements ReplyReader {
   private readDelta(type: string, index: number, delta: string): void {
     const isText = type === "response.output_text.delta";
     const live = this.live ?? (isText && !this.finished.has(index) ? this.start(index, {}) : undefined);
-    if (live?.index !== index) return;
+    if (live?.index !== index) {
+      this.waiting.get(index)?.deltas.push([type, delta]);
+      return;
+    }
     if (type === "response.refusal.delta") {
       live.refusal += delta;
       this.reply.refusal(delta);
@@ -116,13 +134,17 @@ export class ResponsesReader implements ReplyReader {
   private itemDone(index: number, item: JsonObject): void {
     if (this.finished.has(index)) return;
     if (this.live && this.live.index !== index) {
-      this.waiting.set(index, item);
+      this.waiting.set(index, { item, deltas: [], isDone: true });
       return;
     }
     this.finish(item, this.live ?? this.start(index, item));
-    for (const [next, waiting] of [...this.waiting].sort(([a], [b]) => a - b))
-      this.finish(waiting, this.start(next, waiting));
-    this.waiting.clear();
+    for (const [next, waiting] of this.waiting) {
+      this.waiting.delete(next);
+      const live = this.start(next, waiting.item);
+      for (const [type, delta] of waiting.deltas) this.readDelta(type, next, delta);
+      if (!waiting.isDone) return;
+      this.finish(waiting.item, live);
+    }
   }
 
   private finish(item: JsonObject, live: LiveItem): void {
@@ -140,7 +162,7 @@ export class ResponsesReader implements ReplyReader {
         name: builtIn.name,
         input: stringifyJson(item[builtIn.inputField] ?? {}),
       });
-    } else reply.opaque({ type: item.type });
+    } else if (item.type) reply.opaque({ type: item.type });
     reply.close();
     this.finished.add(live.index);
     this.live = undefined;

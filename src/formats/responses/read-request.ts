@@ -3,7 +3,7 @@ import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import type { ClientRequest } from "../../conversation/request.ts";
 import { textPart } from "../../conversation/turns.ts";
 import { effort, readEffort, readOutput, readSharedFields, sharedFields } from "../openai/fields.ts";
-import { anyObject, check, objects, Reading, textOrObjects, tokenLimit } from "../reading.ts";
+import { anyObject, check, objects, Reading, textOrObjects, texts, tokenLimit, typeOf } from "../reading.ts";
 import { InputItems } from "./read-items.ts";
 import { readToolChoice, Toolbox, toolChoice } from "./read-tools.ts";
 
@@ -25,7 +25,7 @@ const requestSchema = z.object({
     })
     .nullish(),
   text: z.object({ format: anyObject.nullish(), verbosity: z.string().nullish() }).nullish(),
-  include: z.array(z.string()).nullish(),
+  include: texts.nullish(),
   truncation: z.string().nullish(),
   metadata: anyObject.nullish(),
   store: z.boolean().nullish(),
@@ -57,9 +57,11 @@ export function readRequest(body: JsonObject): ClientRequest {
   const settings = readSharedFields(fields, reading);
   settings.maxOutputTokens = fields.max_output_tokens ?? undefined;
   settings.verbosity = text?.verbosity ?? undefined;
-  settings.reasoning = unlessEmpty({ ...readEffort(level), show });
+  settings.reasoning = unlessEmpty({ ...readEffort(level, "reasoning.effort", reading), show });
   settings.toolChoice = readToolChoice(fields.tool_choice, reading);
-  settings.output = text?.format ? readOutput(text.format.type, text.format, "text.format", reading) : undefined;
+  settings.output = text?.format
+    ? readOutput(typeOf(text.format, "text.format"), text.format, "text.format", reading)
+    : undefined;
 
   return reading.finish("responses", body, {
     model: fields.model,

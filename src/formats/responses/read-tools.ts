@@ -3,7 +3,7 @@ import type { JsonObject } from "../../conversation/json.ts";
 import { asObject, asText } from "../../conversation/loose.ts";
 import { type Tool, type ToolChoice, type ToolName, toolKey, type WebSearch } from "../../conversation/request.ts";
 import { location, readLocation } from "../openai/fields.ts";
-import { anyObject, cacheControl, check, objects, type Reading, readCacheControl } from "../reading.ts";
+import { anyObject, cacheControl, check, objects, type Reading, readCacheControl, texts, typeOf } from "../reading.ts";
 import { builtInBy } from "./built-in-tools.ts";
 
 const declaration = {
@@ -21,9 +21,7 @@ const namespaceTool = z.object({ ...declaration, tools: objects });
 const webSearchTool = z.object({
   external_web_access: z.boolean().nullish(),
   search_context_size: z.string().nullish(),
-  filters: z
-    .object({ allowed_domains: z.array(z.string()).nullish(), blocked_domains: z.array(z.string()).nullish() })
-    .nullish(),
+  filters: z.object({ allowed_domains: texts.nullish(), blocked_domains: texts.nullish() }).nullish(),
   user_location: location.nullish(),
 });
 
@@ -51,7 +49,7 @@ export class Toolbox {
   }
 
   private read(tool: JsonObject, path: string, namespace?: string): Tool | Tool[] | undefined {
-    const type = check(z.string(), tool.type, `${path}.type`);
+    const type = typeOf(tool, path);
     if (type === "function") {
       const fields = check(functionTool, tool, path);
       const { parameters, strict } = fields;
@@ -150,6 +148,7 @@ export function readToolChoice(
 function readToolName(choice: JsonObject, reading: Reading): ToolName | undefined {
   if (choice.type === "function" || choice.type === "custom") return check(toolName, choice, "tool_choice");
   return (
-    builtInBy("name", choice.type) ?? reading.nativeOnly("tool_choice", `choosing the hosted tool "${choice.type}"`)
+    builtInBy("name", choice.type) ??
+    reading.nativeOnly("tool_choice", `choosing the hosted tool "${typeOf(choice, "tool_choice")}"`)
   );
 }

@@ -158,11 +158,9 @@ function writeWebSearch({ allowedDomains, location }: WebSearch): JsonObject {
 }
 
 function writeToolChoice(choice: ToolChoice | undefined, declared: readonly Tool[]): unknown {
-  const tools = choice?.among?.map(({ name }) => {
-    const isFreeform = declared.some((tool) => tool.name === name && tool.type === "freeform");
-    return { type: isFreeform ? "custom" : "function", name };
-  });
-  if (!choice || !tools) return choice?.mode;
+  if (!choice?.among) return choice?.mode;
+  const freeform = new Set(declared.filter(({ type }) => type === "freeform").map(({ name }) => name));
+  const tools = choice.among.map(({ name }) => ({ type: freeform.has(name) ? "custom" : "function", name }));
   return choice.mode === "required" && tools.length === 1
     ? tools[0]
     : { type: "allowed_tools", mode: choice.mode, tools };

@@ -1,11 +1,16 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Command, InvalidArgumentError } from "commander";
 import { type RunningServer, startServer } from "../server/start.ts";
 import { loadSettings } from "../settings/load.ts";
+import type { Settings } from "../settings/schema.ts";
+
+const READ_AT_START = ["database", "telemetry"] as const;
 
 interface ServeOptions {
   config?: string;
   host: string;
   port: number;
+  drainSeconds?: number;
 }
 
 export function defineServe(command: Command): void {
@@ -16,6 +21,7 @@ export function defineServe(command: Command): void {
     .option("--config <file>", "the settings file (default: dragoman.yaml, if there is one)")
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--port <number>", "the port to listen on", parsePort, 4141)
+    .option("--drain-seconds <number>", "how long a stop waits for running requests (default: no limit)", parseSeconds)
     .action(serve);
 }
 
@@ -24,33 +30,62 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
-async function serve({ config, host, port }: ServeOptions): Promise<void> {
+function parseSeconds(text: string): number {
+  if (!/^\d{1,5}$/.test(text)) throw new InvalidArgumentError("Give a whole number of seconds, up to 99999.");
+  return Number(text);
+}
+
+async function serve({ config, host, port, drainSeconds }: ServeOptions): Promise<void> {
   const load = () => loadSettings({ file: config, env: process.env, cwd: process.cwd() });
   const onNewAdminKey = (secret: string) => console.log(`Admin key, shown only this once: ${secret}`);
   const server = await startServer(load(), { host, port, env: process.env, onNewAdminKey }).catch((error) => {
     throw error.code === "EADDRINUSE" ? new Error(`Port ${port} is in use. Choose another with --port.`) : error;
   });
-  const { log, inFlight } = server.gateway;
+  reloadOnSignal(server, load);
+  stopOnSignal(server, drainSeconds);
+  console.log(welcome(server));
+}
 
-  process.on("SIGHUP", async () => {
+function reloadOnSignal(server: RunningServer, load: () => Settings): void {
+  const { log, settings: first } = server.gateway;
+  const reload = async () => {
     try {
-      await server.reload(load());
+      const next = load();
+      await server.reload(next);
       log.info("The settings were reloaded.");
+      for (const name of READ_AT_START) {
+        if (!isDeepStrictEqual(next[name], first[name])) log.warn(`The change to ${name} needs a restart.`);
+      }
     } catch (error) {
       log.error(`The settings were not reloaded. ${error instanceof Error ? error.message : error}`);
     }
+  };
+  // One at a time, or a slow reload could undo a later one.
+  let reloading = Promise.resolve();
+  process.on("SIGHUP", () => {
+    reloading = reloading.then(reload);
   });
+}
 
+function stopOnSignal(server: RunningServer, drainSeconds: number | undefined): void {
+  const { log, inFlight } = server.gateway;
   let stoppingSince: number | undefined;
-  const stop = () => {
-    // npm passes on the Ctrl-C that the terminal has sent already.
-    if (stoppingSince !== undefined) return Date.now() - stoppingSince > 500 && inFlight.interruptAll();
+  const stop = async () => {
+    if (stoppingSince !== undefined) {
+      // npm passes on the Ctrl-C that the terminal has sent already.
+      if (Date.now() - stoppingSince > 500) inFlight.interruptAll();
+      return;
+    }
     stoppingSince = Date.now();
     if (inFlight.size) log.info(`Waiting for ${inFlight.size} running requests. Signal again to end them now.`);
-    server.stop().then(() => process.exit());
+    if (drainSeconds !== undefined) setTimeout(() => inFlight.interruptAll(), drainSeconds * 1000);
+    await server.stop().catch((error) => {
+      log.error({ err: error }, "The gateway did not stop cleanly.");
+      process.exitCode = 1;
+    });
+    process.exit();
   };
   process.on("SIGINT", stop).on("SIGTERM", stop);
-  console.log(welcome(server));
 }
 
 function welcome({ url, gateway: { accounts, router, settings } }: RunningServer): string {

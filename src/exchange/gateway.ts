@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Accounts } from "../accounts/accounts.ts";
 import type { Key } from "../accounts/key.ts";
 import type { LedgerEntry } from "../accounts/ledger-entry.ts";
+import type { GatewayError } from "../conversation/errors.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import type { CallBody } from "../providers/provider.ts";
 import type { Router } from "../routing/router.ts";
@@ -19,6 +20,8 @@ export interface Gateway {
   readonly inFlight: InFlight;
   /** Each hears of every request as it is charged. */
   readonly observers: ((settled: Settled) => void)[];
+  /** Hears of each request that is turned away before admission, and so is never charged. */
+  onRefusal?(requestId: string, error: GatewayError): void;
   /**
    * Throws unless the key may use every file, cache and other provider-side resource that the request names.
    * Gives the provider account that holds them, if any.

@@ -6,9 +6,11 @@ import { allowListedOrigins } from "./cors.ts";
 import { noSuchRoute, sendError } from "./errors.ts";
 import { geminiMethodRoutes } from "./gemini-methods.ts";
 import { generateRoutes } from "./generate.ts";
+import { metricsRoute } from "./metrics.ts";
 import { modelRoutes } from "./models/index.ts";
 import { countingRoutes } from "./resources/counting.ts";
 import type { Services } from "./services.ts";
+import { Sockets } from "./sockets.ts";
 
 /** Every route. A handler authenticates, reads its own body, and throws a GatewayError to refuse. */
 export function createApp(services: Services): FastifyInstance {
@@ -19,13 +21,13 @@ export function createApp(services: Services): FastifyInstance {
     return503OnClosing: false,
     frameworkErrors: (error, http, reply) => sendError(gateway, error, http, reply),
   });
-  app.server.maxConnections = gateway.settings.limits.max_sockets;
   // Bodies stay unread until a handler has seen the key: see `Bodies`.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", (_http, _payload, done) => done(null));
   app.setErrorHandler((error, http, reply) => sendError(gateway, error, http, reply));
   app.setNotFoundHandler((http, reply) => sendError(gateway, noSuchRoute(http), http, reply));
   allowListedOrigins(app, gateway);
+  metricsRoute(app, services, new Sockets(app, gateway));
 
   app.get("/health", () => ({ status: "ok" }));
   app.get("/ready", (_http, reply) => {

@@ -1,12 +1,14 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { promisify } from "node:util";
-import { brotliDecompress, unzip } from "node:zlib";
-import { Decompress } from "fzstd";
+import type { Transform } from "node:stream";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { JsonDocument } from "../conversation/json-document.ts";
 import type { Gateway } from "../exchange/gateway.ts";
+import { unzstd } from "./zstd.ts";
 
 const MEGABYTE = 1024 * 1024;
+
+type Hold = (bytes: number) => void;
 
 /** Reads request bodies, within the limits on each one and on all that are held at once. */
 export class Bodies {
@@ -17,14 +19,19 @@ export class Bodies {
     this.gateway = gateway;
   }
 
+  get size(): number {
+    return this.heldBytes;
+  }
+
   /** The body counts as held until the response closes. Authenticate first, so that strangers hold nothing. */
   async readJson(request: IncomingMessage, response: ServerResponse): Promise<JsonDocument> {
-    const limit = this.gateway.settings.limits.max_body_mb * MEGABYTE;
+    const { max_body_mb, max_buffered_mb } = this.gateway.settings.limits;
+    const limit = Math.min(max_body_mb, max_buffered_mb) * MEGABYTE;
     if (Number(request.headers["content-length"]) > limit) throw tooLarge(limit);
-    if (response.closed) throw new GatewayError(499, "client_closed_request", "The client left.");
+    if (response.closed) throw clientLeft();
     let held = 0;
     const hold = (bytes: number) => {
-      if (response.closed) return;
+      if (response.closed) throw clientLeft();
       this.hold(bytes);
       held += bytes;
     };
@@ -32,9 +39,7 @@ export class Bodies {
     const bytes = await collect(request, limit, hold);
     const encoding = request.headers["content-encoding"]?.toLowerCase();
     if (!encoding || encoding === "identity") return new JsonDocument(bytes);
-    const decoded = await decompress(bytes, encoding, limit);
-    hold(decoded.length);
-    return new JsonDocument(decoded);
+    return new JsonDocument(await decompress(bytes, encoding, limit, hold));
   }
 
   /** Throws a 503 if the gateway holds too much already. */
@@ -51,7 +56,7 @@ export class Bodies {
   }
 }
 
-function collect(request: IncomingMessage, limit: number, hold: (bytes: number) => void): Promise<Buffer> {
+function collect(request: IncomingMessage, limit: number, hold: Hold): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     let chunks: Buffer[] = [];
     let size = 0;
@@ -77,26 +82,33 @@ function collect(request: IncomingMessage, limit: number, hold: (bytes: number) 
   });
 }
 
-async function decompress(bytes: Buffer, encoding: string, limit: number): Promise<Buffer> {
+/** Each piece counts as it appears, so that many small bodies cannot swell past the limits together. */
+async function decompress(bytes: Buffer, encoding: string, limit: number, hold: Hold): Promise<Buffer> {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  const keep = (piece: Uint8Array) => {
+    size += piece.length;
+    if (size > limit) throw tooLarge(limit);
+    hold(piece.length);
+    pieces.push(piece);
+  };
   try {
-    if (encoding === "zstd") return unzstd(bytes, limit);
-    if (encoding === "br") return await promisify(brotliDecompress)(bytes, { maxOutputLength: limit });
-    if (encoding === "gzip" || encoding === "deflate") return await promisify(unzip)(bytes, { maxOutputLength: limit });
+    if (encoding === "zstd") unzstd(bytes, limit, keep);
+    else for await (const piece of decoderFor(encoding).end(bytes)) keep(piece);
   } catch (error) {
-    throw error instanceof RangeError ? tooLarge(limit) : invalidRequest("", `The body is not valid ${encoding} data.`);
+    throw error instanceof GatewayError ? error : invalidRequest("", `The body is not valid ${encoding} data.`);
   }
+  return Buffer.concat(pieces);
+}
+
+function decoderFor(encoding: string): Transform {
+  if (encoding === "br") return createBrotliDecompress();
+  if (encoding === "gzip" || encoding === "deflate") return createUnzip();
   throw new GatewayError(415, "unsupported_encoding", "Content-Encoding must be gzip, deflate, br or zstd.");
 }
 
-function unzstd(bytes: Buffer, limit: number): Buffer {
-  const pieces: Uint8Array[] = [];
-  let size = 0;
-  new Decompress((piece) => {
-    size += piece.length;
-    if (size > limit) throw new RangeError("too large");
-    pieces.push(piece);
-  }).push(bytes, true);
-  return Buffer.concat(pieces);
+function clientLeft(): GatewayError {
+  return new GatewayError(499, "client_closed_request", "The client left.");
 }
 
 function tooLarge(limit: number): GatewayError {

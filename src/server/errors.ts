@@ -20,11 +20,17 @@ export function formatOf({ url = "", headers }: IncomingMessage): Format {
 }
 
 /** Answers whatever a route threw, in the caller's format. */
-export function sendError({ log }: Gateway, thrown: unknown, http: FastifyRequest, reply: FastifyReply): void {
+export function sendError(
+  { log, onRefusal }: Gateway,
+  thrown: unknown,
+  http: FastifyRequest,
+  reply: FastifyReply,
+): void {
   const { statusCode, message } = asObject(thrown);
   const isFastifys = typeof statusCode === "number" && statusCode < 500;
   const error = isFastifys ? new GatewayError(statusCode, "invalid_request", String(message)) : asGatewayError(thrown);
   if (error.code === "internal_error") log.error({ request_id: http.id, err: error.cause }, "A request failed.");
+  onRefusal?.(http.id, error);
   const { status, headers, body } = errorReply(error, formatOf(http.raw), http.id);
   if (reply.raw.headersSent) reply.raw.destroy();
   else sendJson(reply.hijack().raw, status, headers, body);

@@ -1,4 +1,4 @@
-import { type Logger, pino } from "pino";
+import type { Logger } from "pino";
 import { Accounts } from "../accounts/accounts.ts";
 import type { Gateway } from "../exchange/gateway.ts";
 import { InFlight } from "../exchange/in-flight.ts";
@@ -7,6 +7,8 @@ import type { Environment, Provider } from "../providers/provider.ts";
 import { Router } from "../routing/router.ts";
 import type { Settings } from "../settings/schema.ts";
 import { Database } from "../store/database.ts";
+import { startTelemetry } from "../telemetry/index.ts";
+import { createLog } from "../telemetry/log.ts";
 import { ReasoningMemory } from "../translation/recall.ts";
 import { createApp } from "./app.ts";
 import { Bodies } from "./body.ts";
@@ -31,7 +33,7 @@ export interface RunningServer {
 
 /** Puts the gateway together, and listens. */
 export async function startServer(settings: Settings, options: StartOptions): Promise<RunningServer> {
-  const { host, port, env, log = pino({ level: settings.log.level, base: undefined }) } = options;
+  const { host, port, env, log = createLog(settings.log.level) } = options;
   const onError = (error: unknown) => log.error({ err: error }, "Background work failed, and will be tried again.");
   let providers = createProviders(settings, env);
   const database = await Database.open(settings.database, "server");
@@ -48,7 +50,8 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     inFlight: new InFlight(),
     observers: [],
   };
-  const app = createApp({ gateway, bodies: new Bodies(gateway) });
+  const telemetry = await startTelemetry(gateway, env);
+  const app = createApp({ gateway, metrics: telemetry.metrics, bodies: new Bodies(gateway) });
   const retired: Map<string, Provider>[] = [];
 
   const stop = async () => {
@@ -63,6 +66,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     await Promise.all([...retired, providers].flatMap((set) => [...set.values()].map((provider) => provider.close())));
     await accounts.close();
     await database.close();
+    await telemetry.close();
   };
 
   const reload = async (next: Settings) => {
@@ -73,7 +77,6 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     retired.push(providers);
     providers = replacements;
     Object.assign(gateway, { settings: next, router: nextRouter });
-    app.server.maxConnections = next.limits.max_sockets;
     log.level = next.log.level;
   };
 

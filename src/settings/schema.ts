@@ -113,6 +113,7 @@ export const settingsSchema = z.strictObject({
       max_concurrent_requests: count.default(10_000),
       max_buffered_mb: positive.default(1024),
       max_sockets: count.default(20_000),
+      max_stall_seconds: number(z.number().min(0.5).max(86_400)).default(120),
     })
     .prefault({}),
 });

@@ -7,7 +7,7 @@ const suite = process.env.SUITE;
 export default defineConfig({
   test: {
     include: [`test/${suite ?? "."}/**/*.test.ts`],
-    exclude: suite ? [] : suitesWithNeeds.map((name) => `test/${name}/**`),
+    exclude: suite ? ["**/node_modules/**"] : suitesWithNeeds.map((name) => `test/${name}/**`),
     testTimeout: 30_000,
     hookTimeout: 60_000,
   },

@@ -53,7 +53,8 @@ function fitResult(result: ResultPart, attachments: UserPart[], fitting: Fitting
   const media = parts.filter((part) => part.type === "media");
   const isLinked = dialect.format === "gemini" && media.some(({ source }) => source.type !== "base64");
   if (media.length && (!dialect.resultMedia || traits.quirks.noResultMedia || isLinked)) {
-    attachments.push(textPart(`Attached to the result of tool call ${result.callId}:`), ...media);
+    attachments.push(textPart(`Attached to the result of tool call ${result.callId}:`));
+    for (const part of media) attachments.push(part);
     parts = parts.filter((part) => part.type !== "media");
     if (!textOf(parts).trim()) parts = [textPart("The result is attached below.")];
   }

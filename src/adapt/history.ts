@@ -63,25 +63,19 @@ function placeSystemTurns(turns: Turn[], { target: { dialect, traits } }: Fittin
     }
     const last = placed.at(-1);
     if (rule === "anywhere") placed.push(dialect.developerRole ? turn : { ...turn, role: "system" });
-    else if (last && isSystem(last))
-      placed[placed.length - 1] = { role: "system", parts: last.parts.concat(turn.parts) };
-    else if (
-      !last ||
-      (rule === "after_user" &&
-        !isSystem(turns[index - 1] ?? turn) &&
-        last.role === "user" &&
-        !isUserNext(turns, index))
-    ) {
-      placed.push({ ...turn, role: "system" });
+    else if (last && isSystem(last)) for (const part of turn.parts) last.parts.push(part);
+    else if (!last || (rule === "after_user" && liesBetweenUserAndAnswer(turns, index))) {
+      placed.push({ role: "system", parts: [...turn.parts] });
     } else placed.push(asUserTurn(turn));
   }
   return placed;
 }
 
-function isUserNext(turns: Turn[], index: number): boolean {
+function liesBetweenUserAndAnswer(turns: Turn[], index: number): boolean {
+  if (turns[index - 1]?.role !== "user") return false;
   let next = index + 1;
   while (turns[next]?.role === "system" || turns[next]?.role === "developer") next++;
-  return turns[next]?.role === "user";
+  return turns[next]?.role !== "user";
 }
 
 function asUserTurn({ parts }: SystemTurn): Turn {

@@ -16,11 +16,12 @@ interface OpenCall {
  */
 export function pairResults(turns: readonly Turn[], dialect: Dialect): Turn[] {
   const paired: Turn[] = [];
-  const open = new Map<string, OpenCall[]>();
-  const uses = new Map<string, number>();
+  // Some servers give the same id to several calls. Those are answered in order.
+  const byId = new Map<string, { calls: OpenCall[]; answered: number }>();
 
   const place = (result: ResultPart) => {
-    const call = open.get(result.callId)?.shift();
+    const sharing = byId.get(result.callId);
+    const call = sharing?.calls[sharing.answered++];
     if (!call) throw invalidRequest("", `No tool call found for the tool result with id ${result.callId}.`);
     call.results.parts[call.position] = call.id === result.callId ? result : { ...result, callId: call.id };
   };
@@ -31,10 +32,10 @@ export function pairResults(turns: readonly Turn[], dialect: Dialect): Turn[] {
       let position = 0;
       const parts = turn.parts.map((part) => {
         if (part.type !== "call") return part;
-        const repeat = uses.get(part.id) ?? 0;
-        uses.set(part.id, repeat + 1);
-        const call = { id: fitCallId(part.id, repeat, dialect), results, position: position++ };
-        if (!open.get(part.id)?.push(call)) open.set(part.id, [call]);
+        const sharing = byId.get(part.id) ?? { calls: [], answered: 0 };
+        const call = { id: fitCallId(part.id, sharing.calls.length, dialect), results, position: position++ };
+        sharing.calls.push(call);
+        byId.set(part.id, sharing);
         return call.id === part.id ? part : { ...part, id: call.id };
       });
       paired.push({ ...turn, parts });
@@ -46,8 +47,8 @@ export function pairResults(turns: readonly Turn[], dialect: Dialect): Turn[] {
     } else paired.push(turn);
   }
 
-  for (const [id, calls] of open) {
-    if (calls.length) throw invalidRequest("", `No tool output found for the tool call with id ${id}.`);
+  for (const [id, { calls, answered }] of byId) {
+    if (answered < calls.length) throw invalidRequest("", `No tool output found for the tool call with id ${id}.`);
   }
   return paired;
 }

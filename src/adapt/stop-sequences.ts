@@ -1,7 +1,11 @@
+import { unsupported } from "../conversation/errors.ts";
 import type { ReplyListener } from "../conversation/reply.ts";
 import type { Request } from "../conversation/request.ts";
 import type { AssistantPart } from "../conversation/turns.ts";
 import type { Fitting } from "./fitting.ts";
+
+const MOST_WATCHED = 64;
+const LONGEST_WATCHED = 256;
 
 /** Where the provider cannot stop at the sequences, the gateway cuts the reply there. The rest is still billed. */
 export function fitStopSequences(request: Request, fitting: Fitting): Request {
@@ -11,6 +15,12 @@ export function fitStopSequences(request: Request, fitting: Fitting): Request {
   const isRefused =
     stop.length > dialect.maxStopSequences || (dialect.strictTurns && stop.some((sequence) => !sequence.trim()));
   const isWatched = stop.length > 0 && (traits.quirks.noStopSequences || isRefused);
+  if (isWatched && (stop.length > MOST_WATCHED || stop.some(({ length }) => length > LONGEST_WATCHED))) {
+    throw unsupported(
+      "stop",
+      `this model takes up to ${MOST_WATCHED} stop sequences of up to ${LONGEST_WATCHED} characters.`,
+    );
+  }
   if (isWatched) fitting.stages.push((next) => new StopWatch(stop, next, fitting));
   return { ...request, settings: { ...request.settings, stop: isWatched || stop.length === 0 ? undefined : stop } };
 }

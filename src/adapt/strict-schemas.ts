@@ -107,12 +107,14 @@ export function tighten(original: JsonObject, subset: Subset): Tightened {
   const schema = mapSchema(original, (given) => {
     const { oneOf, ...rest } = given;
     const node: JsonObject = oneOf && !given.anyOf ? { ...rest, anyOf: oneOf } : { ...given };
+    const notes: string[] = [];
     for (const [keyword, value] of Object.entries(node)) {
       if (takesKeyword(subset, keyword, value) || SHAPING.includes(keyword)) continue;
       delete node[keyword];
-      node.description = `${asText(node.description)} (${keyword}: ${stringifyJson(value)})`.trim();
+      notes.push(`${keyword}: ${stringifyJson(value)}`);
       described.add(keyword);
     }
+    if (notes.length) node.description = `${asText(node.description)} (${notes.join(", ")})`.trim();
     if (!isObjectNode(node)) return node;
     // Closing an object that names no properties would leave only `{}`.
     if (node.properties && !isObject(node.additionalProperties)) node.additionalProperties = false;

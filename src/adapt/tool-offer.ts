@@ -58,12 +58,12 @@ export function fitChoice(request: Request, tools: Tool[], fitting: Fitting): { 
     if (parallelToolCalls === false) fitting.adjustments.leftOut("parallel_tool_calls");
     parallelToolCalls = undefined;
   }
-  const among = toolChoice?.among?.map(toolKey);
-  const isSubset = toolChoice && among && (among.length > 1 || toolChoice.mode === "auto");
+  const among = toolChoice?.among && new Set(toolChoice.among.map(toolKey));
+  const isSubset = toolChoice && among && (among.size > 1 || toolChoice.mode === "auto");
   if (!toolChoice || !isSubset || dialect.toolSubsets)
     return { tools, settings: { ...request.settings, toolChoice, parallelToolCalls } };
   const settings = { ...request.settings, toolChoice: { mode: toolChoice.mode }, parallelToolCalls };
-  return { tools: tools.filter((tool) => among.includes(toolKey(tool))), settings };
+  return { tools: tools.filter((tool) => among.has(toolKey(tool))), settings };
 }
 
 function checkChoice({ mode, among }: ToolChoice, tools: Tool[]): void {

@@ -69,11 +69,14 @@ export interface ChatDialect {
   needsReasoningEcho?: boolean;
   /** Reports usage unasked, and refuses `stream_options`. */
   noStreamOptions?: boolean;
+  /** The only members that an assistant message may have, where the server refuses others. */
+  messageFields?: readonly string[];
 }
 
 const EVERY_SOURCE = ["base64", "url", "file"] as const;
 const SAMPLING = ["temperature", "topP", "seed", "frequencyPenalty", "presencePenalty"] as const;
 const OPENAI_ACCOUNT = ["verbosity", "serviceTier", "user", "cacheKey"] as const;
+const MESSAGE_FIELDS = ["role", "content", "name", "tool_calls"] as const;
 const COMPATIBLE_CHAT: ChatDialect = { outputLimit: "max_tokens", reasoningSwitch: "effort" };
 
 const compatible: Dialect = {
@@ -168,7 +171,12 @@ export const DIALECTS = {
   vllm: local,
   llamacpp: local,
   ollama: { ...local, knobs: SAMPLING, serialCalls: false, media: { image: ["base64"] } },
-  groq: { ...compatible, knobs: ["temperature", "topP", "seed", "user"], jsonMode: "needs_mention" },
+  groq: {
+    ...compatible,
+    knobs: ["temperature", "topP", "seed", "user"],
+    jsonMode: "needs_mention",
+    chat: { ...COMPATIBLE_CHAT, messageFields: [...MESSAGE_FIELDS, "function_call", "reasoning"] },
+  },
   mistral: {
     ...compatible,
     vendor: "mistral",
@@ -177,7 +185,7 @@ export const DIALECTS = {
     callId: /^[a-zA-Z0-9]{9}$/,
     callIdLength: 9,
     laterSystem: "never",
-    chat: { ...COMPATIBLE_CHAT, noStreamOptions: true },
+    chat: { ...COMPATIBLE_CHAT, noStreamOptions: true, messageFields: [...MESSAGE_FIELDS, "prefix"] },
   },
   google: { ...compatible, vendor: "google", knobs: ["temperature", "topP"], laterSystem: "never" },
   openaiResponses: {

@@ -15,6 +15,7 @@ import { checked } from "../server/admin/route.ts";
 import { Database } from "../store/database.ts";
 import { StoreError } from "../store/engine.ts";
 import { existing, settingsOf } from "./db.ts";
+import { columns } from "./table.ts";
 
 interface Options extends Partial<Record<keyof typeof LIMIT_OPTIONS | "config" | "name", string>> {
   json?: boolean;
@@ -154,9 +155,7 @@ function table(records: KeyRecord[]): string {
       limitsText(key),
     ]),
   ];
-  const widths = heading.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
-  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
-  return rows.map((row) => line(row).trimEnd()).join("\n");
+  return columns(rows);
 }
 
 function limitsText({ budget_usd, budget_period, rpm, tpm, models, grants, expires_at }: KeyRecord): string {

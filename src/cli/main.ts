@@ -8,6 +8,13 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
   ["keys", "make, list, change and revoke keys", async () => (await import("./keys.ts")).addKeyCommands],
   ["db", "back up or move the database", async () => (await import("./db.ts")).addDbCommands],
   ["connect", "print the settings for a coding agent", async () => (await import("./connect.ts")).defineConnect],
+  [
+    "convert",
+    "rewrite requests or histories in another format",
+    async () => (await import("./convert.ts")).defineConvert,
+  ],
+  ["check", "try an endpoint in each format", async () => (await import("./check.ts")).defineCheck],
+  ["cost", "price a conversation on one or more models", async () => (await import("./cost.ts")).defineCost],
 ];
 
 const program = new Command("dragoman")

@@ -1,0 +1,164 @@
+import { existsSync } from "node:fs";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { findModel } from "../catalog/catalog.ts";
+import { type Pricing, withCachePrices } from "../catalog/pricing.ts";
+import { estimateInput } from "../conversation/estimate.ts";
+import type { Format } from "../conversation/format.ts";
+import { type CallSize, type CostEstimate, CostTally, callsBehind, pricingOf } from "../toolkit/cost.ts";
+import { formatOption, HistoryFile } from "./histories.ts";
+import { columns } from "./table.ts";
+
+interface Options {
+  model?: string[];
+  from?: Format;
+  tokens?: number;
+  turns: number;
+  growth: number;
+  output: number;
+  inputPrice?: number;
+  outputPrice?: number;
+  cacheReadPrice?: number;
+  config?: string;
+  json?: boolean;
+}
+
+interface Priced {
+  model: string;
+  prices: "stated" | "settings" | "catalog";
+  tally: CostTally;
+}
+
+const MOST_TURNS = 1_000_000;
+const MOST_TOKENS = 100_000_000;
+
+const EXAMPLES = `
+Prices are USD per million tokens: those stated here, else the settings file's, else the catalog's.
+
+Examples:
+  dragoman cost --tokens 10000 --turns 20 --input-price 0.60
+  dragoman cost --tokens 20k --growth 5k --output 800 --turns 60 --model gpt-5.6-terra,claude-sonnet-5
+  dragoman cost --model claude-sonnet-5 threads.jsonl`;
+
+export function defineCost(command: Command): void {
+  const count = (flags: string, description: string, most: number, usual?: number) =>
+    new Option(flags, description).argParser((text) => wholeNumber(text, most)).default(usual);
+  const addModels = (list: string, earlier: string[] = []) => [...earlier, ...list.split(",").map((id) => id.trim())];
+  command
+    .description("Price stored histories, or a conversation of a stated shape, with and without caching.")
+    .argument("[file]", "requests or histories, as for convert (default: standard input)")
+    .option("-m, --model <ids>", "one model, or several with commas between them", addModels)
+    .addOption(formatOption("--from <format>", "the file's format, where its shape does not tell"))
+    .addOption(count("--tokens <count>", "in place of a file: the input tokens of the first call", MOST_TOKENS))
+    .addOption(count("--turns <count>", "with --tokens: how many calls", MOST_TURNS, 1))
+    .addOption(count("--growth <count>", "with --tokens: the input that each call adds to the last", MOST_TOKENS, 0))
+    .addOption(count("--output <count>", "the tokens of each answer that is not in the file", MOST_TOKENS, 0))
+    .option("--input-price <usd>", "the price of input", usd)
+    .option("--output-price <usd>", "the price of output", usd)
+    .option("--cache-read-price <usd>", "the price of cached input", usd)
+    .option("-c, --config <file>", "the settings file (default: dragoman.yaml, if there is one)")
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+}
+
+async function run(path: string | undefined, options: Options): Promise<void> {
+  const { tokens, turns, growth, output } = options;
+  if (tokens === undefined ? turns !== 1 || growth !== 0 : path !== undefined)
+    throw new Error("Give either a file, or a shape that starts with --tokens.");
+  const priced = await pricesFor(options);
+  if (tokens === undefined) await addHistories(path, priced, options);
+  else {
+    const calls = Array.from({ length: turns }, (_, turn): CallSize => ({ input: tokens + turn * growth, output }));
+    for (const { tally } of priced) tally.addConversation(calls);
+  }
+  const results = priced.map(({ model, prices, tally }) => ({ model, prices, ...tally.estimate() }));
+  if (options.outputPrice === undefined && results.some((row) => row.prices === "stated" && row.outputTokens > 0))
+    throw new Error("There is output to price as well. Add --output-price.");
+  if (options.json) console.log(JSON.stringify(results, undefined, 2));
+  else print(results, tokens === undefined);
+}
+
+async function addHistories(path: string | undefined, priced: Priced[], { from, output }: Options): Promise<void> {
+  const { readSource, sourceOf } = await import("../toolkit/convert/source.ts");
+  const file = new HistoryFile(path);
+  await file.read((found) => {
+    file.each(found, (value) => {
+      const request = readSource(sourceOf(value, { from, as: "request" }));
+      for (const { tally } of priced) tally.addConversation(callsBehind(request, estimateInput, output));
+    });
+    return "";
+  });
+}
+
+async function pricesFor(options: Options): Promise<Priced[]> {
+  const { model: models, inputPrice: input, outputPrice, cacheReadPrice } = options;
+  if (input !== undefined) {
+    const stated = { input, output: outputPrice ?? 0, cache_read: cacheReadPrice };
+    return (models ?? ["(any)"]).map((model) => {
+      const tally = new CostTally(withCachePrices(stated, findModel(model)?.pricing));
+      return { model, prices: "stated", tally };
+    });
+  }
+  if (outputPrice !== undefined || cacheReadPrice !== undefined)
+    throw new Error("Stated prices need --input-price too.");
+  if (!models) throw new Error("Name a model with --model, or state a price with --input-price.");
+  const configured = await configuredPrices(options.config);
+  return models.map((model) => {
+    const pricing = configured.get(model) ?? pricingOf(model);
+    return {
+      model,
+      prices: pricing === findModel(model)?.pricing ? "catalog" : "settings",
+      tally: new CostTally(pricing),
+    };
+  });
+}
+
+/** The prices that the gateway would charge, by each name that it serves. No provider is asked anything. */
+async function configuredPrices(file: string | undefined): Promise<Map<string, Pricing | undefined>> {
+  if (file === undefined && !existsSync("dragoman.yaml")) return new Map();
+  const [{ loadSettings }, { createProviders }, { Router }] = await Promise.all([
+    import("../settings/load.ts"),
+    import("../providers/index.ts"),
+    import("../routing/router.ts"),
+  ]);
+  // Pricing needs no credentials, so the variables that hold them may be unset.
+  const env = new Proxy(process.env, {
+    get: (known, name: string) => known[name] ?? (/KEY|SECRET|TOKEN/.test(name) ? "not-needed-for-pricing" : undefined),
+  });
+  const settings = loadSettings({ file, env, cwd: process.cwd() });
+  const served = new Router(settings, createProviders(settings, {})).list();
+  return new Map(served.flatMap(({ id, aliases, pricing }) => [id, ...aliases].map((name) => [name, pricing])));
+}
+
+function print(results: (CostEstimate & Omit<Priced, "tally">)[], isCounted: boolean): void {
+  const figure = (count: number) => count.toLocaleString("en-US");
+  const rows = results.map(({ model, prices, calls, inputTokens, outputTokens, uncached, cached }) => [
+    model,
+    prices,
+    ...[calls, inputTokens, outputTokens].map(figure),
+    `$${uncached}`,
+    `$${cached}`,
+  ]);
+  console.log(columns([["MODEL", "PRICES", "CALLS", "INPUT", "OUTPUT", "NO CACHING", "WITH CACHING"], ...rows]));
+  for (const { model, tiers } of results) {
+    for (const { aboveInputTokens, input, output, firstCall, calls } of tiers) {
+      console.log(
+        `Warning: on ${model}, ${figure(calls)} of the calls, from call ${figure(firstCall)}, pass ${figure(aboveInputTokens)} input tokens. ` +
+          `All of such a call costs $${input} in and $${output} out per million. Trim the history to stay below.`,
+      );
+    }
+  }
+  if (isCounted) console.log("Token counts are estimates, and leave out reasoning that the history does not show.");
+}
+
+function wholeNumber(text: string, most: number): number {
+  const match = /^(\d+|\d{1,3}(?:[,_]\d{3})+)(k?)$/i.exec(text);
+  const value = Number(match?.[1]?.replace(/\D/g, "")) * (match?.[2] ? 1000 : 1);
+  if (value <= most) return value;
+  throw new InvalidArgumentError(`Give a whole number up to ${most}, such as 10000 or 10k.`);
+}
+
+function usd(text: string): number {
+  if (/^\$?(?:\d{1,6}|\d{0,6}\.\d{1,6})$/.test(text)) return Number(text.replace("$", ""));
+  throw new InvalidArgumentError("Give USD per million tokens, with a point and at most six decimals, such as 0.60.");
+}

@@ -1,0 +1,172 @@
+import { findModel } from "../../catalog/catalog.ts";
+import type { Target } from "../../catalog/target.ts";
+import { type Adjustment, Adjustments } from "../../conversation/adjustments.ts";
+import { invalidRequest } from "../../conversation/errors.ts";
+import type { Format } from "../../conversation/format.ts";
+import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
+import { asObject } from "../../conversation/loose.ts";
+import type { ClientRequest, Request } from "../../conversation/request.ts";
+import { isSystem } from "../../conversation/turns.ts";
+import { PLACEHOLDER } from "../../formats/gemini/signatures.ts";
+import { CODECS } from "../../formats/index.ts";
+import { Translation } from "../../translation/translate-request.ts";
+import { parsed } from "../plain-json.ts";
+import { targetFor } from "../targets.ts";
+import { reportFields } from "./fields.ts";
+import { simplify } from "./plain-form.ts";
+import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf } from "./source.ts";
+import { withoutStandIns, withStandIns } from "./stand-ins.ts";
+import { checkAsGiven, checkRules } from "./validate.ts";
+
+export interface ConvertOptions extends SourceOptions {
+  to: Format;
+  /** Fits the result to this model, and checks it by this model's rules. Without it, the format's general rules apply. */
+  model?: string;
+  /** Top-level members of your own, such as an id, to copy into the result. */
+  keep?: readonly string[];
+  /** Spaces for each level of the JSON text. */
+  indent?: number;
+}
+
+export interface Converted {
+  /** The result as JSON text, in which no number is rounded. */
+  json: string;
+  adjustments: Adjustment[];
+}
+
+/** The gateway refuses to drop these, as a caller awaits their effect. In a file they are left out, and reported. */
+const SEVERAL_ANSWERS_OR_ODDS = ["n", "logprobs", "top_logprobs"];
+const IN_GEMINI = { candidateCount: undefined, responseLogprobs: undefined, logprobs: undefined };
+
+/** Rewrites a request or a stored history in another format. Throws unless the result is valid there. */
+export function convert(given: object | string, options: ConvertOptions): Converted {
+  return converter(options)(parsed(given));
+}
+
+/** The same, for many parsed values with one set of options. */
+export function converter(options: ConvertOptions): (value: unknown) => Converted {
+  const target = targetFor(options.to, options.model);
+  return (value) => {
+    const given = sourceOf(value, options);
+    const source = apart(given, options.keep);
+    const adjustments = new Adjustments();
+    const { body, check } = (source.format === options.to ? mend : translate)(source, target, adjustments);
+    nameModel(body, source, options, adjustments);
+    for (const name of options.keep ?? []) body[name] = given.body[name];
+    const json = stringifyJson(source.isList ? asListIfPossible(body, options.to) : body, options.indent);
+    check(json);
+    if (options.to === "gemini" && json.includes(PLACEHOLDER))
+      adjustments.recovery("thoughtSignature", "Google's placeholder stands on calls that Gemini did not make");
+    return { json, adjustments: adjustments.list };
+  };
+}
+
+/** Judges parsed values as they are, in their own formats, and writes nothing. */
+export function validator(options: Omit<ConvertOptions, "to">): (value: unknown) => Converted {
+  const targets: Partial<Record<Format, Target>> = {};
+  return (value) => {
+    const source = apart(sourceOf(value, options), options.keep);
+    const target = targets[source.format] ?? targetFor(source.format, options.model);
+    targets[source.format] = target;
+    checkAsGiven(source, target);
+    return { json: "", adjustments: [] };
+  };
+}
+
+interface Draft {
+  body: JsonObject;
+  check(json: string): void;
+}
+
+/** Within one format, only what the model would refuse is changed. */
+function mend(source: Source, target: Target, adjustments: Adjustments): Draft {
+  const translation = new Translation(readSource(source), target);
+  if (!translation.passThrough) return translate(source, target, adjustments);
+  for (const adjustment of translation.fitting.adjustments.list) adjustments.add(adjustment);
+  const body: JsonObject = { ...source.body, ...translation.members, stream_options: source.body.stream_options };
+  const mended = { ...source, body: { ...body } };
+  if (source.format === "messages" && source.isHistory && !source.hasLimit) body.max_tokens = undefined;
+  if ("max_completion_tokens" in translation.members && source.body.max_tokens && !translation.members.max_tokens)
+    adjustments.hint("max_tokens", "now max_completion_tokens");
+  return { body, check: () => checkAsGiven(mended, target) };
+}
+
+function translate(source: Source, target: Target, adjustments: Adjustments): Draft {
+  const { format } = target.dialect;
+  const client = readSource(withOneAnswer(source));
+  if (source.isHistory) client.turns = withStandIns(client.turns);
+  const { request, members, fitting } = new Translation(client, target);
+  for (const adjustment of fitting.adjustments.list) if (adjustment.field !== "store") adjustments.add(adjustment);
+  const body = source.isHistory
+    ? CODECS[format].provider.writeRequest({ ...request, turns: withoutStandIns(request.turns) }, target)
+    : { ...members };
+  undoGatewayDefaults(body, source, format, adjustments);
+  simplify(body, format, source);
+  reportFields(source, body, format, adjustments);
+  reportReshaping(client, request, adjustments);
+  return { body, check: (json) => checkRules(members, json, target) };
+}
+
+function withOneAnswer(source: Source): Source {
+  const { body } = source;
+  if (body.generationConfig)
+    return { ...source, body: { ...body, generationConfig: { ...asObject(body.generationConfig), ...IN_GEMINI } } };
+  return apart(source, SEVERAL_ANSWERS_OR_ODDS);
+}
+
+/** The gateway asks for usage, and for nothing to be stored. A converted file says only what its source said. */
+function undoGatewayDefaults(body: JsonObject, source: Source, format: Format, adjustments: Adjustments): void {
+  if (format === "chat") body.stream_options = undefined;
+  if (format === "chat" || format === "responses") body.store = source.body.store ?? undefined;
+  if (format === "responses" && !source.isHistory && body.store === undefined)
+    adjustments.hint("store", "not set, and Responses stores by default: add store: false to keep nothing");
+  if (format !== "messages" || source.hasLimit) return;
+  if (source.isHistory) body.max_tokens = undefined;
+  else adjustments.hint("max_tokens", `set to ${body.max_tokens}, as Messages requires a limit`);
+}
+
+/** The gateway undoes these on the way back, so it reports none of them. Whoever sends the file has to know. */
+function reportReshaping(client: ClientRequest, sent: Request, adjustments: Adjustments): void {
+  for (const { name, type } of client.tools) {
+    if (!sent.tools.some((tool) => tool.name === name && tool.type === type))
+      adjustments.hint(`the tool ${name}`, "renamed, reshaped or left out: see the result");
+  }
+  if (client.settings.output !== sent.settings.output)
+    adjustments.hint("the output schema", "rewritten in the subset that the model enforces");
+  const laterSystems = ({ turns }: Request) => {
+    const start = turns.findIndex((turn) => !isSystem(turn));
+    return turns.filter((turn, index) => index > start && isSystem(turn)).length;
+  };
+  if (laterSystems(sent) < laterSystems(client))
+    adjustments.recovery("a later system message", "now user text in <system> tags");
+}
+
+const OWN_VENDORS: Partial<Record<Format, string>> = { responses: "openai", messages: "anthropic" };
+
+function nameModel(body: JsonObject, source: Source, options: ConvertOptions, adjustments: Adjustments): void {
+  const model = source.isHistory && !source.model ? undefined : (options.model ?? source.model);
+  body.model = options.to === "gemini" ? undefined : model;
+  if (options.to === "gemini") {
+    if (source.model) adjustments.hint("model", "left out: Gemini takes it in the URL");
+  } else if (!model && !source.isHistory) {
+    throw invalidRequest("model", `is required in a ${options.to} request. Name one, or convert this as a history.`);
+  } else if (source.model && model !== source.model) adjustments.hint("model", `set to ${model}`);
+  else if (model && !options.model && source.format !== options.to && OWN_VENDORS[options.to]) {
+    const vendor = findModel(model)?.vendor;
+    if (vendor && vendor !== OWN_VENDORS[options.to])
+      adjustments.hint("model", `still ${model}, which takes this format only through a gateway`);
+  }
+}
+
+/** Messages and Gemini keep the system prompt beside the list. */
+function asListIfPossible(body: JsonObject, format: Format): unknown {
+  const field = HISTORY_FIELDS[format];
+  for (const name in body) if (name !== field && body[name] !== undefined) return body;
+  return body[field];
+}
+
+/** The source without these top-level members. */
+function apart(source: Source, names: readonly string[] = []): Source {
+  if (!names.some((name) => name in source.body)) return source;
+  return { ...source, body: Object.fromEntries(Object.entries(source.body).filter(([name]) => !names.includes(name))) };
+}

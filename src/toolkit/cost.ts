@@ -1,0 +1,122 @@
+import { catalogModels, findModel } from "../catalog/catalog.ts";
+import { formatUsd, type Pricing, priceUsage } from "../catalog/pricing.ts";
+import { nearestNames } from "../catalog/suggest.ts";
+import { GatewayError, invalidRequest } from "../conversation/errors.ts";
+import type { Request } from "../conversation/request.ts";
+import { noUsage, type Usage } from "../conversation/usage.ts";
+
+/** Providers cache no shorter prompt. Some models need up to four times as much. */
+const SHORTEST_CACHED = 1024;
+
+/** The tokens of one call to a model. */
+export interface CallSize {
+  input: number;
+  output?: number;
+}
+
+export interface CostEstimate {
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Exact decimals, in USD. */
+  uncached: string;
+  /** If each call finds the prompt of the call before it in the cache, and adds the rest. */
+  cached: string;
+  /** The higher price tiers that are reached. `firstCall` counts from 1. */
+  tiers: { aboveInputTokens: number; input: number; output: number; firstCall: number; calls: number }[];
+}
+
+/** The exact cost in USD of one call, on a catalog model or at the given prices. */
+export function price(model: string | Pricing, usage: Partial<Usage>): string {
+  return formatUsd(priceUsage(pricingOf(model), { ...noUsage(), ...usage }).cost);
+}
+
+/** The cost of one conversation's calls, with and without caching. */
+export function estimateCost(model: string | Pricing, calls: Iterable<CallSize>): CostEstimate {
+  const tally = new CostTally(pricingOf(model));
+  tally.addConversation(calls);
+  return tally.estimate();
+}
+
+export function pricingOf(model: string | Pricing): Pricing {
+  if (typeof model !== "string") return model;
+  const known = findModel(model);
+  if (known?.pricing) return known.pricing;
+  const [meant] = known
+    ? []
+    : nearestNames(
+        model,
+        catalogModels().map(({ id }) => id),
+      );
+  const advice = meant ? `Did you mean ${meant}? If not, state its prices.` : "State its prices.";
+  throw new GatewayError(400, "model_not_priced", `The catalog has no price for ${model}. ${advice}`);
+}
+
+/** Adds up any number of conversations at one model's prices. */
+export class CostTally {
+  private readonly pricing: Pricing;
+  private readonly tiers: CostEstimate["tiers"];
+  private readonly totals = { calls: 0, inputTokens: 0, outputTokens: 0 };
+  private uncached = 0n;
+  private cached = 0n;
+
+  constructor(pricing: Pricing) {
+    this.pricing = pricing;
+    this.tiers = (pricing.tiers ?? [])
+      .toSorted((a, b) => a.above_input_tokens - b.above_input_tokens)
+      .map(({ above_input_tokens: aboveInputTokens, input, output }) => ({
+        aboveInputTokens,
+        input,
+        output,
+        firstCall: 0,
+        calls: 0,
+      }));
+  }
+
+  addConversation(calls: Iterable<CallSize>): void {
+    let inCache = 0;
+    for (const { input, output = 0 } of calls) {
+      if (![input, output].every((count) => Number.isSafeInteger(count) && count >= 0))
+        throw invalidRequest("", "A count of tokens is a whole number of zero or more.");
+      const plain = { ...noUsage(), input, output };
+      const isCached = input >= SHORTEST_CACHED;
+      const cacheRead = Math.min(inCache, input);
+      const caching = isCached ? { ...plain, input: 0, cacheRead, cacheWrite5m: input - cacheRead } : plain;
+      inCache = isCached ? input : 0;
+      this.uncached += priceUsage(this.pricing, plain).cost;
+      this.cached += priceUsage(this.pricing, caching).cost;
+      this.count(input, output);
+    }
+  }
+
+  estimate(): CostEstimate {
+    const tiers = this.tiers.filter(({ calls }) => calls > 0);
+    return { ...this.totals, uncached: formatUsd(this.uncached), cached: formatUsd(this.cached), tiers };
+  }
+
+  private count(input: number, output: number): void {
+    this.totals.calls++;
+    this.totals.inputTokens += input;
+    this.totals.outputTokens += output;
+    const tier = this.tiers.findLast(({ aboveInputTokens }) => input > aboveInputTokens);
+    if (!tier) return;
+    tier.firstCall ||= this.totals.calls;
+    tier.calls++;
+  }
+}
+
+export type TokenCounter = (prompt: Pick<Request, "turns" | "tools">) => number;
+
+/** The calls that made a history: one for each of the assistant's turns, and one more if an answer is still due. */
+export function callsBehind({ turns, tools }: Request, count: TokenCounter, lastOutput: number): CallSize[] {
+  const calls: CallSize[] = [];
+  const framing = count({ turns: [], tools: [] });
+  let input = count({ turns: [], tools });
+  for (const turn of turns) {
+    const tokens = count({ turns: [turn], tools: [] }) - framing;
+    if (turn.role === "assistant") calls.push({ input, output: tokens });
+    input += tokens;
+  }
+  if (turns.at(-1)?.role !== "assistant") calls.push({ input, output: lastOutput });
+  return calls;
+}

@@ -180,7 +180,8 @@ export class Attempt implements CallListener {
     this.bill.attempted(channel, status, error);
     const built = status !== undefined && status < 300 ? this.flow?.built : undefined;
     // A call that failed with nothing to show is free, unless it was the client who ended it.
-    if (!error || error === this.interruption || error.code === "generation_failed" || (built && this.hasDelivered)) {
+    const wasCutShort = error === this.interruption && (status ?? 200) < 300;
+    if (!error || wasCutShort || error.code === "generation_failed" || (built && this.hasDelivered)) {
       const used = charge(this.bill, channel, translation, built, firstPart);
       this.usage = this.usage ? addUsage(this.usage, used) : used;
     }

@@ -28,6 +28,7 @@ export class Bill {
   private firstTokenMs?: number;
   private usage?: Usage;
   private rates?: Rates;
+  private committed?: Promise<void>;
 
   constructor(gateway: Gateway, admission: Admission, head: BillHead) {
     this.gateway = gateway;
@@ -58,8 +59,9 @@ export class Bill {
     this.attemptStarted = now;
   }
 
-  /** Resolves once the charge and the writes are committed. */
+  /** Resolves once the charge and the writes are committed. Only the first call counts. */
   settle(status: number, error?: GatewayError, writes?: readonly Write[], bodies?: Settled["bodies"]): Promise<void> {
+    if (this.committed) return this.committed;
     const { head, channel, admission } = this;
     const entry: LedgerEntry = {
       id: head.id,
@@ -82,7 +84,7 @@ export class Bill {
       attempts: this.attempts,
       adjustments: this.adjustments,
     };
-    const committed = admission.settle(entry, writes);
+    this.committed = admission.settle(entry, writes);
     for (const observe of this.gateway.observers) {
       try {
         observe({ key: admission.key, entry, bodies });
@@ -90,6 +92,6 @@ export class Bill {
         this.gateway.log.error({ err: failure, request_id: head.id }, "An observer failed.");
       }
     }
-    return committed;
+    return this.committed;
   }
 }

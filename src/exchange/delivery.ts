@@ -67,7 +67,8 @@ export class Delivery {
     // The headers may have gone before the last attempt was made.
     const adjusted = describeAdjustments(this.bill.adjustments);
     const isNews = this.isOpen && headerText(adjusted) !== (this.headers["dragoman-adjusted"] ?? "");
-    this.sendEnding(unlessEmpty({ cost_usd: cost, adjusted: isNews ? adjusted : undefined }));
+    const fallback = this.headers["dragoman-fallback"];
+    this.sendEnding(unlessEmpty({ cost_usd: cost, adjusted: isNews ? adjusted : undefined, fallback }));
   }
 
   /** Sends the error as an HTTP reply, or ends the open stream with what `writer.fail` wrote. */

@@ -50,7 +50,8 @@ export class Exchange implements Running {
       this.admitted = await this.admit();
       await this.succeed(this.admitted, await this.route(this.admitted));
     } catch (error) {
-      await this.fail(asGatewayError(error));
+      const failure = asGatewayError(error);
+      await this.fail(failure.code === "cancelled" ? (this.interruption ?? failure) : failure);
     } finally {
       inFlight.leave(this);
     }
@@ -196,6 +197,7 @@ export class Exchange implements Running {
     if (error.code === "internal_error")
       this.gateway.log.error({ request_id: id, err: error.cause }, "A request failed.");
     if (!this.admitted) {
+      this.gateway.onRefusal?.(id, error);
       const { status, headers, body } = errorReply(error, request.format, id);
       this.outlet.reply(status, headers, body);
       return;

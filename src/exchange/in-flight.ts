@@ -10,9 +10,7 @@ export interface Running {
 /** The requests that are running. One timer serves them all, and a shutdown waits for them. */
 export class InFlight {
   private readonly running = new Set<Running>();
-  private readonly timer = setInterval(() => {
-    for (const request of this.running) request.tick();
-  }, 1000).unref();
+  private readonly timer = setInterval(() => this.tick(), 1000).unref();
   private onDrained?: () => void;
 
   get size(): number {
@@ -30,6 +28,10 @@ export class InFlight {
       throw new GatewayError(503, "too_many_requests_in_flight", message, { retryAfter: 1 });
     }
     this.running.add(request);
+  }
+
+  tick(): void {
+    for (const request of this.running) request.tick();
   }
 
   leave(request: Running): void {

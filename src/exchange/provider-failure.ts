@@ -19,11 +19,11 @@ export function providerRefusal(
 }
 
 export function scrubbed(provider: Provider, error: GatewayError): GatewayError {
-  const { original } = error.details;
+  const { original, param } = error.details;
   const originalText = original && stringifyJson(original.body);
   const isClean = originalText === undefined || provider.scrub(originalText) === originalText;
-  const details = { ...error.details, original: isClean ? original : undefined };
-  return new GatewayError(error.status, error.code, provider.scrub(error.message), details);
+  const details = { ...error.details, param: param && provider.scrub(param), original: isClean ? original : undefined };
+  return new GatewayError(error.status, provider.scrub(error.code), provider.scrub(error.message), details);
 }
 
 function parseErrorBody(text: string): unknown {

@@ -28,7 +28,10 @@ export function sendError(
 ): void {
   const { statusCode, message } = asObject(thrown);
   const isFastifys = typeof statusCode === "number" && statusCode < 500;
-  const error = isFastifys ? new GatewayError(statusCode, "invalid_request", String(message)) : asGatewayError(thrown);
+  // Fastify quotes an address that it cannot read, and the query may hold a key.
+  const error = isFastifys
+    ? new GatewayError(statusCode, "invalid_request", String(message).replace(/\?\S*[^\s']/, ""))
+    : asGatewayError(thrown);
   if (error.code === "internal_error") log.error({ request_id: http.id, err: error.cause }, "A request failed.");
   onRefusal?.(http.id, error);
   const { status, headers, body } = errorReply(error, formatOf(http.raw), http.id);

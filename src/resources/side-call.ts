@@ -5,6 +5,7 @@ import { formatUsd } from "../catalog/pricing.ts";
 import { asGatewayError, GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { isObject, type JsonObject } from "../conversation/json.ts";
+import { noUsage } from "../conversation/usage.ts";
 import { Bill, type BillHead } from "../exchange/bill.ts";
 import type { ClientHeaders, Gateway } from "../exchange/gateway.ts";
 import { providerRefusal } from "../exchange/provider-failure.ts";
@@ -55,7 +56,7 @@ export async function admitFree(gateway: Gateway, key: Key): Promise<void> {
 export async function callChannel(
   { provider, credential, upstreamModel }: Channel,
   call: Pick<Call, "format" | "operation" | "body" | "headers" | "apiVersion">,
-  signal: AbortSignal | undefined,
+  signal: AbortSignal,
 ): Promise<ProviderReply> {
   const response = await streamedResponse(signal, (handler) =>
     provider.send({ ...call, model: upstreamModel, credential, stream: false }, handler),
@@ -92,7 +93,7 @@ export function unreadableReply(problem: string): GatewayError {
 export async function overChannels<T>(
   route: Route,
   bill: Bill | undefined,
-  signal: AbortSignal | undefined,
+  signal: AbortSignal,
   attempt: (channel: Channel) => Promise<T>,
 ): Promise<T> {
   for (let channel = route.next(); channel; channel = route.next()) {
@@ -102,7 +103,7 @@ export async function overChannels<T>(
       if (bill) route.succeeded(channel);
       return result;
     } catch (thrown) {
-      signal?.throwIfAborted();
+      signal.throwIfAborted();
       const error = asGatewayError(thrown);
       bill?.attempted(channel, error.status, error);
       if (bill) route.failed(channel, error);
@@ -110,6 +111,11 @@ export async function overChannels<T>(
     }
   }
   throw route.exhausted();
+}
+
+/** Charges what the provider counted, or the estimate where it counted nothing. */
+export function chargeInput(bill: Bill, { pricing }: ServedModel, counted: number, estimate: number): void {
+  bill.charge({ ...noUsage(), input: counted || estimate, estimated: !counted || undefined }, pricing);
 }
 
 /** Admits a paid request, and commits its charge and its writes before anyone hears how it ended. */
@@ -130,7 +136,9 @@ export async function billed(
     if (bill.adjustments.length) told["dragoman-adjusted"] = headerText(describeAdjustments(bill.adjustments));
     return { body, headers: told };
   } catch (thrown) {
-    const error = asGatewayError(thrown);
+    const error = asGatewayError(signal.aborted ? signal.reason : thrown);
+    // A provider that was cut off may have done the work all the same.
+    if (signal.aborted && bill.channel && !bill.isPriced) chargeInput(bill, model, 0, likelyTokens);
     await bill.settle(error.status, error).catch(() => {});
     throw error;
   }

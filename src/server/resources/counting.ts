@@ -9,14 +9,13 @@ import { anyObject, check } from "../../formats/reading.ts";
 import { countTokens } from "../../resources/count.ts";
 import { type Answer, type Caller, ESTIMATED } from "../../resources/side-call.ts";
 import type { Services } from "../services.ts";
-import { serve } from "./side-route.ts";
+import { serveJson } from "./side-route.ts";
 
 export function countingRoutes(app: FastifyInstance, services: Services): void {
   app.post("/v1/messages/count_tokens", (http, reply) =>
-    serve(services, http, reply, async (caller) => {
-      const { value } = await services.bodies.readJson(http.raw, reply.raw);
+    serveJson(services, http, reply, (caller, body) => {
       // The reader wants the output limit that a count does not have.
-      const request = CODECS.messages.client.readRequest({ ...value, max_tokens: 1 });
+      const request = CODECS.messages.client.readRequest({ ...body, max_tokens: 1 });
       request.settings.maxOutputTokens = undefined;
       return answerCount(caller, request, (input_tokens) => ({ input_tokens }));
     }),
@@ -24,9 +23,8 @@ export function countingRoutes(app: FastifyInstance, services: Services): void {
 }
 
 export function countGeminiTokens(services: Services, http: FastifyRequest, reply: FastifyReply, address: Address) {
-  return serve(services, http, reply, async (caller) => {
-    const { value } = await services.bodies.readJson(http.raw, reply.raw);
-    const request = CODECS.gemini.client.readRequest(countedRequest(value), address);
+  return serveJson(services, http, reply, (caller, body) => {
+    const request = CODECS.gemini.client.readRequest(countedRequest(body), address);
     return answerCount(caller, request, (totalTokens) => ({ totalTokens }));
   });
 }

@@ -1,6 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Key } from "../../accounts/key.ts";
 import { GatewayError } from "../../conversation/errors.ts";
+import type { JsonObject } from "../../conversation/json.ts";
 import type { Running } from "../../exchange/in-flight.ts";
 import { idHeaders } from "../../exchange/reply-headers.ts";
 import type { Answer, Caller } from "../../resources/side-call.ts";
@@ -36,4 +37,16 @@ export async function serve(
     reply.raw.off("close", onClose);
     gateway.inFlight.leave(running);
   }
+}
+
+export function serveJson(
+  services: Services,
+  http: FastifyRequest,
+  reply: FastifyReply,
+  work: (caller: Caller, body: JsonObject) => Promise<Answer>,
+): Promise<void> {
+  return serve(services, http, reply, async (caller) => {
+    const { value } = await services.bodies.readJson(http.raw, reply.raw);
+    return work(caller, value);
+  });
 }

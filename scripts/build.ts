@@ -4,6 +4,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { build, type Plugin } from "esbuild";
+import { buildDashboard } from "./build-dashboard.ts";
 import { noticesFor } from "./notices.ts";
 
 const { values } = parseArgs({ options: { outdir: { type: "string", default: "dist" } } });
@@ -41,7 +42,8 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
-writeFileSync(join(values.outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(Object.keys(metafile.inputs)));
+const bundled = [...Object.keys(metafile.inputs), ...(await buildDashboard(join(values.outdir, "dashboard")))];
+writeFileSync(join(values.outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(bundled));
 execFileSync(
   process.execPath,
   ["node_modules/typescript/bin/tsc", "-p", "tsconfig.library.json", "--outDir", join(values.outdir, "types")],

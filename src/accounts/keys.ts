@@ -14,7 +14,7 @@ export interface IssuedKey {
   secret: string;
 }
 
-const SECRET_PREFIX = "sk-dm-";
+export const SECRET_PREFIX = "sk-dm-";
 const SHOWN_LENGTH = SECRET_PREFIX.length + 4;
 
 /** Every key, in memory and kept up with the database. */

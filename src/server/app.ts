@@ -3,12 +3,13 @@ import { newRequestId } from "../accounts/ledger-entry.ts";
 import { registerAdmin } from "./admin/index.ts";
 import { authenticate } from "./authenticate.ts";
 import { allowListedOrigins } from "./cors.ts";
+import { dashboardRoutes } from "./dashboard.ts";
 import { noSuchRoute, sendError } from "./errors.ts";
 import { geminiMethodRoutes } from "./gemini-methods.ts";
 import { generateRoutes } from "./generate.ts";
 import { metricsRoute } from "./metrics.ts";
 import { modelRoutes } from "./models/index.ts";
-import { countingRoutes } from "./resources/counting.ts";
+import { resourceRoutes } from "./resources/index.ts";
 import type { Services } from "./services.ts";
 import { Sockets } from "./sockets.ts";
 
@@ -37,7 +38,8 @@ export function createApp(services: Services): FastifyInstance {
   generateRoutes(app, services);
   geminiMethodRoutes(app, services);
   modelRoutes(app, services);
-  countingRoutes(app, services);
-  registerAdmin(app, { accounts: gateway.accounts }, (request) => authenticate(gateway, request.raw));
+  resourceRoutes(app, services);
+  dashboardRoutes(app);
+  registerAdmin(app, { accounts: gateway.accounts, gateway }, (request) => authenticate(gateway, request.raw));
   return app;
 }

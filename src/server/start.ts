@@ -4,9 +4,11 @@ import type { Gateway } from "../exchange/gateway.ts";
 import { InFlight } from "../exchange/in-flight.ts";
 import { createProviders } from "../providers/index.ts";
 import type { Environment, Provider } from "../providers/provider.ts";
+import { checkResources } from "../resources/guard.ts";
 import { Router } from "../routing/router.ts";
 import type { Settings } from "../settings/schema.ts";
 import { Database } from "../store/database.ts";
+import { captureBodies } from "../telemetry/capture.ts";
 import { startTelemetry } from "../telemetry/index.ts";
 import { createLog } from "../telemetry/log.ts";
 import { ReasoningMemory } from "../translation/recall.ts";
@@ -49,8 +51,10 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     memory: new ReasoningMemory(),
     inFlight: new InFlight(),
     observers: [],
+    checkResources: (key, request) => checkResources(gateway, key, request),
   };
   const telemetry = await startTelemetry(gateway, env);
+  const captures = captureBodies(gateway);
   const app = createApp({ gateway, metrics: telemetry.metrics, bodies: new Bodies(gateway) });
   const retired: Map<string, Provider>[] = [];
 
@@ -64,6 +68,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     clearInterval(sweeper);
     clearTimeout(deadline);
     await Promise.all([...retired, providers].flatMap((set) => [...set.values()].map((provider) => provider.close())));
+    await captures.stop();
     await accounts.close();
     await database.close();
     await telemetry.close();

@@ -3,7 +3,9 @@ import * as z from "zod";
 import type { Key } from "../../accounts/key.ts";
 import { databaseUnavailable } from "../../accounts/refusals.ts";
 import { GatewayError, invalidRequest } from "../../conversation/errors.ts";
+import { bodyRoutes } from "./bodies.ts";
 import { CsvFile } from "./csv.ts";
+import { gatewayRoutes } from "./gateway.ts";
 import { keyRoutes } from "./keys.ts";
 import { describeRoutes } from "./openapi.ts";
 import { requestRoutes } from "./requests.ts";
@@ -16,6 +18,8 @@ const ROUTES: readonly AdminRoute[] = [
   ...keyRoutes,
   ...usageRoutes,
   ...requestRoutes,
+  ...bodyRoutes,
+  ...gatewayRoutes,
   adminRoute(
     {
       method: "GET",

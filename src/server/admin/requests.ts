@@ -7,7 +7,17 @@ import { GatewayError } from "../../conversation/errors.ts";
 import { FORMATS } from "../../conversation/format.ts";
 import { CsvFile } from "./csv.ts";
 import { adminRoute } from "./route.ts";
-import { costs, costsOf, ledgerFilter, pageOf, pageSize, time, tokenCounts, tokenCountsOf } from "./values.ts";
+import {
+  adjustments,
+  costs,
+  costsOf,
+  ledgerFilter,
+  pageOf,
+  pageSize,
+  time,
+  tokenCounts,
+  tokenCountsOf,
+} from "./values.ts";
 
 const EXPORT_PAGE_SIZE = 500;
 
@@ -48,9 +58,7 @@ const requestRecord = z.object({
   attempts: z
     .array(z.object({ channel: z.string(), status: z.int().optional(), code: z.string().optional(), ms: z.int() }))
     .readonly(),
-  adjustments: z
-    .array(z.object({ kind: z.enum(["hint", "recovery"]), field: z.string(), change: z.string() }))
-    .readonly(),
+  adjustments,
 });
 
 const requestPage = pageOf(requestRecord);

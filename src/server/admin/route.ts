@@ -1,11 +1,14 @@
-import * as z from "zod";
+import type * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import type { Accounts } from "../../accounts/accounts.ts";
 import { invalidRequest } from "../../conversation/errors.ts";
+import type { Gateway } from "../../exchange/gateway.ts";
 import type { CsvFile } from "./csv.ts";
 
 /** What the admin routes work on. */
 export interface AdminContext {
   accounts: Accounts;
+  gateway: Gateway;
 }
 
 interface Description<Query, Body, Reply> {
@@ -51,6 +54,6 @@ export function adminRoute<Query, Body, Reply>(
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
   const issue = error?.issues[0];
-  if (issue) throw invalidRequest(z.core.toDotPath(issue.path), issue.message);
+  if (issue) throw invalidRequest(toDotPath(issue.path), issue.message);
   return data as T;
 }

@@ -76,3 +76,7 @@ export function costsOf(cost: bigint, saved: bigint) {
   const exact = formatUsd(cost);
   return { cost_usd: Number(exact), cost_usd_exact: exact, cache_savings_usd: usd(saved) };
 }
+
+export const adjustments = z
+  .array(z.object({ kind: z.enum(["hint", "recovery"]), field: z.string(), change: z.string() }))
+  .readonly();

@@ -1,0 +1,81 @@
+// Finds which values of a section crossed the gateway, by looking for each on the other side.
+import type { Adjustment } from "../../../src/conversation/adjustments.ts";
+import { type Line, linesOf, parse, sourceOf } from "./lines.ts";
+
+export interface TracedLine extends Line {
+  /** `grammar` is a format's own wording, which is expected to differ. `alone` has no counterpart. */
+  fate: "grammar" | "crossed" | "alone";
+  /** What the line shares with its counterparts. */
+  traces: string[];
+  /** The gateway's account of what it did to this field. */
+  note?: string;
+}
+
+const GRAMMAR = /^(?:type|role|status)$/;
+/** Shorter text turns up inside other text by chance. */
+const SHORTEST_PASSAGE = 12;
+/** Looking for passages takes every pair of strings, so it is left out for sections with very many. */
+const MOST_PAIRS = 10_000;
+
+export function trace(
+  received: Line[],
+  sent: Line[],
+  adjustments: readonly Adjustment[],
+): [TracedLine[], TracedLine[]] {
+  const [left, right] = [received.map(withTraces), sent.map(withTraces)];
+  linkPassages(left, right);
+  markCrossed(left, right);
+  markCrossed(right, left);
+  for (const { field, change } of adjustments) {
+    const wanted = field.replace(/\[\d*\]|\.\d+/g, "");
+    const line = left.find(
+      ({ name, path }) => name !== undefined && (path.join(".") === wanted || (path.length <= 2 && name === wanted)),
+    );
+    if (line) Object.assign(line, { note: change, fate: "alone" });
+  }
+  return [left, right];
+}
+
+function withTraces(line: Line): TracedLine {
+  const isGrammar = line.leaf === undefined || line.leaf === null || GRAMMAR.test(line.name ?? "");
+  return { ...line, fate: isGrammar ? "grammar" : "alone", traces: isGrammar ? [] : tracesOf(line) };
+}
+
+function tracesOf({ leaf, path }: Line): string[] {
+  if (leaf === undefined) return [];
+  // Any two switches would match by value alone.
+  if (typeof leaf === "boolean") return [`${path.at(-1)}=${leaf}`];
+  if (typeof leaf !== "string") return [sourceOf(leaf)];
+  // Gemini writes its enums in capitals.
+  return [/^[A-Z_]+$/.test(leaf) ? leaf.toLowerCase() : leaf, ...embedded(leaf).flatMap(tracesOf)];
+}
+
+/** A call's arguments are JSON text in some formats, and an object in others. */
+function embedded(text: string): Line[] {
+  try {
+    return /^\s*[{[]/.test(text) ? linesOf(parse(text)) : [];
+  } catch {
+    return [];
+  }
+}
+
+/** Links text that was joined to other text or wrapped, as system messages and data URLs are. */
+function linkPassages(left: TracedLine[], right: TracedLine[]): void {
+  const passagesOf = (lines: TracedLine[]) =>
+    lines.flatMap(({ leaf, traces }) =>
+      typeof leaf === "string" && leaf.length >= SHORTEST_PASSAGE ? { leaf, traces } : [],
+    );
+  const [ours, theirs] = [passagesOf(left), passagesOf(right)];
+  if (ours.length * theirs.length > MOST_PAIRS) return;
+  for (const a of ours) {
+    for (const b of theirs) {
+      const [short, long] = a.leaf.length < b.leaf.length ? [a, b] : [b, a];
+      if (long.leaf.includes(short.leaf)) long.traces.push(short.leaf);
+    }
+  }
+}
+
+function markCrossed(lines: TracedLine[], others: TracedLine[]): void {
+  const known = new Set(others.flatMap(({ traces }) => traces));
+  for (const line of lines) if (line.traces.some((each) => known.has(each))) line.fate = "crossed";
+}

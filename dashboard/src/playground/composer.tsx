@@ -1,0 +1,77 @@
+import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { Field } from "../ui/controls.tsx";
+import type { Answer, Block } from "./formats/format.ts";
+
+interface FormProps {
+  submit(): void;
+  /** The buttons. */
+  children: ReactNode;
+}
+
+function Form({ submit, children }: FormProps) {
+  return (
+    <form
+      className="composer stack tight"
+      onSubmit={(event) => {
+        event.preventDefault();
+        submit();
+      }}
+    >
+      {children}
+    </form>
+  );
+}
+
+export function QuestionForm({
+  text,
+  onChange,
+  submit,
+  children,
+}: FormProps & { text: string; onChange(text: string): void }) {
+  const sendOnEnter = (event: KeyboardEvent<HTMLTextAreaElement>) => {
+    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+    event.preventDefault();
+    event.currentTarget.form?.requestSubmit();
+  };
+  return (
+    <Form submit={submit}>
+      <textarea
+        aria-label="Message"
+        placeholder="Write a message. Enter sends it."
+        rows={2}
+        required
+        value={text}
+        onChange={({ target }) => onChange(target.value)}
+        onKeyDown={sendOnEnter}
+      />
+      {children}
+    </Form>
+  );
+}
+
+export function AnswerForm({
+  calls,
+  submit,
+  children,
+}: {
+  calls: Block[];
+  submit(answers: Answer[]): void;
+  children: ReactNode;
+}) {
+  const [texts, setTexts] = useState(calls.map(() => ""));
+  return (
+    <Form submit={() => submit(calls.map((call, index) => ({ call, text: texts[index] ?? "" })))}>
+      {calls.map((call, index) => (
+        <Field key={call.id ?? index} label={`Result of ${call.name} ${call.text.slice(0, 80)}`}>
+          <input
+            required
+            placeholder="What the tool returns"
+            value={texts[index]}
+            onChange={({ target }) => setTexts(texts.with(index, target.value))}
+          />
+        </Field>
+      ))}
+      {children}
+    </Form>
+  );
+}

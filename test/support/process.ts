@@ -27,9 +27,11 @@ export function builtCli(): string {
 }
 
 function sourceStamp() {
-  const sources = readdirSync(join(ROOT, "src"), { recursive: true }).map((name) => `src/${name}`);
+  const sources = ["src", "dashboard", "scripts"].flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true }).map((name) => `${folder}/${name}`),
+  );
   const hash = createHash("sha256");
-  for (const name of [...sources, "package-lock.json", "scripts/build.ts"]) {
+  for (const name of [...sources, "package-lock.json"]) {
     hash.update(`${name} ${statSync(join(ROOT, name), { throwIfNoEntry: false })?.mtimeMs}`);
   }
   return hash.digest("hex").slice(0, 16);

@@ -20,6 +20,8 @@ export class Sockets {
     const timer = setInterval(() => this.#watchReaders(), LOOK_EVERY_MS).unref();
     app.server.on("connection", (socket) => this.#accept(socket)).on("close", () => clearInterval(timer));
     app.addHook("onRequest", ({ raw, url }, reply, done) => {
+      // Node never closes a pipelined response that is still queued, so whatever it held would be held for ever.
+      if (!reply.raw.socket) return void reply.raw.once("socket", () => done());
       if (this.#surplus.size === 0 || !this.#surplus.has(raw.socket)) return done();
       reply.raw.setHeader("connection", "close");
       // A busy gateway is alive, and must not be restarted for it.

@@ -14,15 +14,19 @@ const withLimits = (limits, work) => stack.withSettings((now) => ({ limits: { ..
 const gauge = async (name) => sample(await (await stack.fetch("/metrics")).text(), name);
 const nothingIsHeld = () => eventually(async () => expect(await gauge("dragoman_buffered_bytes")).toBe(0));
 
-/** A connection of its own, on which the head of a request has been sent. */
-async function rawCall(format, options, sentBytes = Number.POSITIVE_INFINITY) {
+function rawRequest(format, options, sentBytes?) {
   const { path, headers, body } = requestFor(format, { model: MODELS.messages, key: ADMIN_KEY, ...options });
-  const lines = Object.entries({ host: "gateway", "content-length": body.length, ...headers }).map((pair) =>
-    pair.join(": "),
+  const fields = Object.entries({ host: "gateway", "content-length": body.length, ...headers });
+  return [`POST ${path} HTTP/1.1`, ...fields.map((field) => field.join(": ")), "", body.slice(0, sentBytes)].join(
+    "\r\n",
   );
+}
+
+/** A connection of its own, on which a request, or the start of one, has been sent. */
+async function rawCall(format, options?, sentBytes?) {
   const socket = connect(Number(new URL(stack.url).port), "127.0.0.1").on("error", () => {});
   await once(socket, "connect");
-  socket.write(`POST ${path} HTTP/1.1\r\n${lines.join("\r\n")}\r\n\r\n${body.slice(0, sentBytes)}`);
+  socket.write(rawRequest(format, options, sentBytes));
   return socket;
 }
 
@@ -68,6 +72,20 @@ it("answers a connection past the limit with a 503, and keeps serving the others
     expect(answer).toMatch(/^HTTP\/1.1 503.*retry-after: 1.*"type":"error".*too_many_connections/s);
     expect((await read("chat", running)).isAnswered).toBe(true);
   });
+});
+
+it("keeps nothing for pipelined requests whose client leaves, and answers those whose client stays", async () => {
+  stack.sim.inject({ type: "stall" });
+  const leaving = await rawCall("chat", { stream: true });
+  leaving.write(rawRequest("chat", { stream: true }));
+  await once(leaving, "data");
+  leaving.destroy();
+  await stack.idle();
+  await nothingIsHeld();
+
+  const staying = await rawCall("chat");
+  staying.write(rawRequest("messages", { headers: { connection: "close" } }));
+  expect((await staying.toArray()).join("").match(/HTTP\/1.1 200/g)).toHaveLength(2);
 });
 
 describe("a compressed body", () => {

@@ -26,7 +26,7 @@ export function providersAt(url: string) {
 
 /** Starts a gateway in this process, on a database in memory unless the settings name another. */
 export function startGateway(settings: object, log = pino({ level: "error" })): Promise<RunningServer> {
-  const parsed = parseSettings({ database: ":memory:", admin_key: ADMIN_KEY, ...settings });
+  const parsed = parseSettings({ database: ":memory:", admin_key: ADMIN_KEY, log: { level: "error" }, ...settings });
   return startServer(parsed, { host: "127.0.0.1", port: 0, env: {}, log });
 }
 

@@ -73,7 +73,13 @@ export const openai: VendorModels = {
       quirks: gpt5,
     },
     { ids: ["o4-mini", "o3", "o1"], ...oSeries, reasoning: reasons("always", toHigh), quirks: reasoner },
-    { ids: ["o3-mini"], ...oSeries, media: [], reasoning: reasons("always", toHigh), quirks: reasoner },
+    {
+      ids: ["o3-mini"],
+      ...oSeries,
+      media: [],
+      reasoning: reasons("always", toHigh),
+      quirks: { ...reasoner, noStopSequences: false },
+    },
     {
       ids: ["gpt-4.1", "gpt-4.1-mini", "gpt-4.1-nano"],
       media,

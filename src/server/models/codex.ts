@@ -23,6 +23,7 @@ function codexModel({ id, name, lifecycle, traits }: ServedModel, position: numb
     display_name: name,
     base_instructions: BASE_INSTRUCTIONS,
     context_window: traits.contextWindow,
+    input_modalities: traits.media.includes("image") ? ["text", "image"] : ["text"],
     apply_patch_tool_type: "freeform",
     shell_type: "unified_exec",
     supported_reasoning_levels: efforts.map((effort) => ({ effort, description: `Reasons with ${effort} effort` })),

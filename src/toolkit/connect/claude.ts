@@ -4,7 +4,8 @@ import { keyExport, shellExports } from "./syntax.ts";
 /** What Claude Code asks of a model that it does not know. */
 const USUAL_OUTPUT_TOKENS = 32_000;
 
-export function claudeSettings({ url, key, model, contextWindow, maxOutputTokens }: Connection): string[] {
+export function claudeSettings(connection: Connection): string[] {
+  const { url, key, model, contextWindow, maxInputTokens, maxOutputTokens } = connection;
   return [
     "# Run in the shell that starts claude:",
     ...keyExport("ANTHROPIC_AUTH_TOKEN", key),
@@ -18,7 +19,7 @@ export function claudeSettings({ url, key, model, contextWindow, maxOutputTokens
       ANTHROPIC_DEFAULT_FABLE_MODEL: model,
       CLAUDE_CODE_SUBAGENT_MODEL: model,
       CLAUDE_CODE_MAX_CONTEXT_TOKENS: contextWindow,
-      CLAUDE_CODE_AUTO_COMPACT_WINDOW: contextWindow,
+      CLAUDE_CODE_AUTO_COMPACT_WINDOW: maxInputTokens,
       // Some servers refuse a prompt that does not fit in the window together with the output limit.
       CLAUDE_CODE_MAX_OUTPUT_TOKENS: contextWindow
         ? Math.min(maxOutputTokens ?? USUAL_OUTPUT_TOKENS, Math.floor(contextWindow / 2))

@@ -6,6 +6,8 @@ export interface Connection {
   key?: string;
   model: string;
   contextWindow?: number;
+  /** The longest prompt that the model takes, which compaction has to keep under. */
+  maxInputTokens?: number;
   maxOutputTokens?: number;
 }
 

@@ -9,6 +9,7 @@ import type { Settings } from "../../settings/schema.ts";
 import type { Connection } from "./connection.ts";
 
 export interface Description extends Pick<Connection, "contextWindow" | "maxOutputTokens"> {
+  vendor?: string;
   isEmbedding: boolean;
 }
 
@@ -16,6 +17,7 @@ const TIMEOUT_MS = 5000;
 
 const limit = z.int().positive().nullable();
 const entrySchema = z.object({
+  owned_by: z.string(),
   tokenlab: z.object({ category: z.string(), max_input_tokens: limit, max_output_tokens: limit }),
 });
 
@@ -27,15 +29,16 @@ export async function askGateway({ url, key, model }: Connection): Promise<Descr
   }).catch(() => undefined);
   if (!response || (response.status === 401 && key === undefined)) return undefined;
   const body = parseObject(await response.text());
-  const entry = entrySchema.safeParse(body).data?.tokenlab;
+  const entry = entrySchema.safeParse(body).data;
   if (!entry) {
     const refusal = asText(asObject(body?.error).message);
     throw new Error(refusal || `${url} answered ${response.status}, and not as Dragoman does. Check --url.`);
   }
   return {
-    contextWindow: entry.max_input_tokens ?? undefined,
-    maxOutputTokens: entry.max_output_tokens ?? undefined,
-    isEmbedding: entry.category === "embedding",
+    contextWindow: entry.tokenlab.max_input_tokens ?? undefined,
+    maxOutputTokens: entry.tokenlab.max_output_tokens ?? undefined,
+    vendor: entry.owned_by,
+    isEmbedding: entry.tokenlab.category === "embedding",
   };
 }
 
@@ -46,6 +49,13 @@ export function describeOffline(name: string, settings: Settings): Description {
   return {
     contextWindow: model?.contextWindow,
     maxOutputTokens: model?.maxOutputTokens,
+    vendor: model?.vendor,
     isEmbedding: model?.kind === "embedding",
   };
+}
+
+/** OpenAI sets the output limit aside from the window, whatever the request asks for. */
+export function inputLimit({ contextWindow, maxOutputTokens = 0, vendor }: Description): number | undefined {
+  if (!contextWindow || vendor !== "openai") return contextWindow;
+  return Math.max(contextWindow - maxOutputTokens, Math.floor(contextWindow / 2));
 }

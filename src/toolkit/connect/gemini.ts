@@ -9,13 +9,13 @@ const COMPRESS_AT = 0.5;
 /** Its side calls and subagents ask for Google's models by name. `core` is every call that no subagent makes. */
 const SCOPES = ["core", "codebase_investigator", "cli_help"];
 
-export function geminiSettings({ url, key, model, contextWindow }: Connection): string[] {
+export function geminiSettings({ url, key, model, maxInputTokens }: Connection): string[] {
   if (model.includes("$")) {
     throw new Error("Gemini CLI reads a $ in its settings as a variable. Give the model an alias without one.");
   }
   const settings = {
     security: { auth: { selectedType: "gemini-api-key" } },
-    model: { name: model, compressionThreshold: contextWindow && threshold(contextWindow) },
+    model: { name: model, compressionThreshold: maxInputTokens && threshold(maxInputTokens) },
     modelConfigs: {
       customOverrides: SCOPES.map((overrideScope) => ({ match: { overrideScope }, modelConfig: { model } })),
     },
@@ -30,6 +30,6 @@ export function geminiSettings({ url, key, model, contextWindow }: Connection): 
   ];
 }
 
-function threshold(contextWindow: number): number {
-  return Number((COMPRESS_AT * Math.min(1, contextWindow / ASSUMED_WINDOW)).toPrecision(3));
+function threshold(maxInputTokens: number): number {
+  return Number((COMPRESS_AT * Math.min(1, maxInputTokens / ASSUMED_WINDOW)).toPrecision(3));
 }

@@ -20,8 +20,12 @@ function streamed(name: string, field: string, text: string, common: JsonObject 
   ];
 }
 
-export function write({ call, body }: ResponsesRequest, block: Generated, status: string): Written {
+export function write({ call, body, tools }: ResponsesRequest, block: Generated, status: string): Written {
   const { text } = block;
+  if (block.type === "call" && block.name === "tool_search" && tools.some(({ type }) => type === "tool_search")) {
+    const search = { type: "tool_search_call", execution: "client", call_id: newId("call_"), arguments: block.input };
+    return { item: { id: newId("tsc_", 48), ...search, status }, added: { status: "in_progress" }, events: [] };
+  }
   switch (block.type) {
     case "reasoning":
     case "redacted": {

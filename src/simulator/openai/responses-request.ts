@@ -108,6 +108,8 @@ function resolve(call: Call, item: Item): Item {
 function callable(tools: ResponsesTool[], loaded: boolean, namespace?: string): Tool[] {
   return tools.flatMap((tool): Tool[] => {
     if (tool.type === "namespace") return callable(tool.tools, loaded, tool.name);
+    if (tool.type === "tool_search" && tool.execution === "client")
+      return [{ name: tool.type, schema: tool.parameters }];
     if ((tool.type !== "function" && tool.type !== "custom") || (tool.defer_loading && !loaded)) return [];
     return [
       { name: tool.name, namespace, ...(tool.type === "custom" ? { custom: true } : { schema: tool.parameters }) },

@@ -9,7 +9,7 @@ export function isObject(value: unknown): value is JsonObject {
 // JSON.parse rounds long numbers such as 64-bit ids, and Node 20 cannot write raw JSON. So they cross as marked strings.
 const MARK = `exact-${randomUUID()}:`;
 const MARKED_NUMBER = new RegExp(`"${MARK}([-+.eE0-9]+)"`, "g");
-const LONG_NUMBER = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+const LONG_NUMBER = /[:,[]\s*(-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})[\d.eE+-]*)/g;
 const STRING_EDGE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 /** Writing JSON is recursive, so a deeper value could be read and never sent on. */
@@ -31,10 +31,10 @@ export class ExactNumber {
 }
 
 /** Like `JSON.parse`, but no number is rounded. */
-export function parseJson(text: string, hasLongNumbers = LONG_NUMBER.test(text)): unknown {
+export function parseJson(text: string, mayHaveLongNumbers = true): unknown {
   // Parsing the original first keeps the mark out of syntax errors, and out of names.
   const rounded: unknown = JSON.parse(text);
-  if (!hasLongNumbers) return rounded;
+  if (!mayHaveLongNumbers || !mayBeRounded(text)) return rounded;
   if (isDeeperThan(DEEPEST_PARSED, rounded)) throw new SyntaxError("nested too deeply");
   let inString = false;
   const marked = text.replace(STRING_EDGE_OR_NUMBER, (token) => {
@@ -45,6 +45,15 @@ export function parseJson(text: string, hasLongNumbers = LONG_NUMBER.test(text))
   return JSON.parse(marked, (_key, value: unknown) =>
     typeof value === "string" && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
   );
+}
+
+/** A quick look that does not tell strings from the rest. Most long numbers fit a double after all. */
+function mayBeRounded(text: string): boolean {
+  LONG_NUMBER.lastIndex = 0;
+  for (let found = LONG_NUMBER.exec(text); found; found = LONG_NUMBER.exec(text)) {
+    if (wouldBeRounded(found[1] ?? "")) return true;
+  }
+  return false;
 }
 
 function wouldBeRounded(token: string): boolean {

@@ -65,7 +65,7 @@ export interface Dialect {
 export interface ChatDialect {
   outputLimit: "max_tokens" | "max_completion_tokens";
   reasoningSwitch: "effort" | "thinking" | "object";
-  /** With tools, every assistant message must have `reasoning_content`. */
+  /** An assistant message must have `reasoning_content` if it makes calls, or if the request has tools. */
   needsReasoningEcho?: boolean;
   /** Reports usage unasked, and refuses `stream_options`. */
   noStreamOptions?: boolean;

@@ -93,6 +93,8 @@ export interface Mending {
   turns: readonly Turn[];
   /** Call ids that this server would refuse, and their replacements. */
   callIds: ReadonlyMap<string, string>;
-  /** The provider refused the history's signatures, so all of them go. */
+  /** The provider refused the history's signatures, so they go. */
   dropReasoning: boolean;
+  /** The history without them. Gemini, which cannot drop them itself, keeps those that these turns still hold. */
+  keptTurns: readonly Turn[];
 }

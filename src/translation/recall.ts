@@ -4,12 +4,14 @@ import type { Prefixes } from "../conversation/fingerprint.ts";
 import { stringifyJson } from "../conversation/json.ts";
 import { restoreTurn } from "../conversation/restore.ts";
 import type { AssistantPart, AssistantTurn, Turn } from "../conversation/turns.ts";
+import { EditMemory } from "./edits.ts";
 
 const MOST_CHARACTERS = 16 * 1024 * 1024;
 const MOST_TURNS = 50_000;
 
 /** Remembers recent reasoning, in memory only, for the clients that do not send it back. */
 export class ReasoningMemory {
+  readonly edits = new EditMemory();
   private readonly carriers = new LRUCache<string, Carrier>({ max: MOST_TURNS, maxSize: MOST_CHARACTERS });
 
   /** `owner` keeps one key's reasoning from another. */

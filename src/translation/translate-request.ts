@@ -23,6 +23,8 @@ export interface TranslateOptions extends FitOptions {
   turns?: Turn[];
   prefixes?: Prefixes;
   recoveries?: readonly Recovery[];
+  /** The positions of turns whose signatures the provider has refused before. */
+  unbound?: Set<number>;
 }
 
 /** One client request, made ready for one target. Throws a 400 where the target cannot give the answer asked for. */
@@ -49,13 +51,14 @@ export class Translation implements Provenance {
     if (caching === "prefix" || caching === "marks") checkCacheMarks(client);
 
     if (this.passThrough) {
-      this.request = this.fitOwnFormat(client, recoveries);
+      this.request = this.fitOwnFormat(client, recoveries, options.unbound);
       this.members = codec.mend(client, target, {
         settings: this.request.settings,
         searchCap: capSearches(client.webSearch, this.fitting) === client.webSearch ? undefined : options.searchCap,
         turns,
         callIds: target.dialect.vendor ? refusedCallIds(turns, target.dialect) : new Map(),
         dropReasoning: this.request.turns !== client.turns,
+        keptTurns: this.request.turns,
       });
       this.betas = this.request.settings.reasoning?.dropUnbound
         ? (codec.provider.betas?.({ ...this.request, turns: [] }) ?? [])
@@ -79,7 +82,7 @@ export class Translation implements Provenance {
     return this.bindings?.forReply();
   }
 
-  private fitOwnFormat(client: ClientRequest, recoveries: readonly Recovery[]): Request {
+  private fitOwnFormat(client: ClientRequest, recoveries: readonly Recovery[], unbound?: Set<number>): Request {
     const { fitting } = this;
     // Of a model outside the catalog nothing is known that the client does not know better.
     const mayChange = this.target.traits.vendor || fitting.options.think || fitting.options.outputCap !== undefined;
@@ -87,7 +90,9 @@ export class Translation implements Provenance {
     if (client.translatedHistory && client.turns.some(({ parts }) => parts.some((part) => part.type === "reasoning"))) {
       fitting.adjustments.recovery("reasoning", "another model's left out of the history");
     }
-    return recover(settings === client.settings ? client : { ...client, settings }, recoveries, fitting);
+    const request = settings === client.settings ? client : { ...client, settings };
+    const isKnownEdit = unbound && !this.hasOwnBindingRule;
+    return recover(isKnownEdit ? recoverUnbound(request, unbound, fitting) : request, recoveries, fitting);
   }
 
   private fitOtherFormat(client: ClientRequest, options: TranslateOptions): Request {

@@ -124,7 +124,8 @@ function writeAssistant(turn: AssistantTurn, hasTools: boolean, target: Target):
 
 /** The members in which a turn's reasoning goes back: each server gets it in the field where it put it. */
 export function echoReasoning({ parts }: AssistantTurn, hasTools: boolean, { dialect, origin }: Target): JsonObject {
-  const members: JsonObject = hasTools && dialect.chat?.needsReasoningEcho ? { reasoning_content: "" } : {};
+  const needsEcho = dialect.chat?.needsReasoningEcho && (hasTools || parts.some(({ type }) => type === "call"));
+  const members: JsonObject = needsEcho ? { reasoning_content: "" } : {};
   for (const part of parts) {
     if (part.native?.origin !== origin || part.type === "call") continue;
     const { field, details, extra } = part.native.data;

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { request, session } from "./api.ts";
 import logo from "./logo.svg";
-import { Field } from "./ui/controls.tsx";
+import { Field, focus } from "./ui/controls.tsx";
 import { Problem } from "./ui/states.tsx";
 import { useAction } from "./use-data.ts";
 
@@ -31,8 +31,4 @@ export function SignIn() {
       </form>
     </main>
   );
-}
-
-function focus(input: HTMLInputElement | null) {
-  input?.focus();
 }

@@ -20,7 +20,7 @@ const dates = (options: Intl.DateTimeFormatOptions) => {
 
 export const count = numbers({});
 export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
-export const percent = numbers({ style: "percent", maximumFractionDigits: 1 });
+export const percent = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const price = dollars({ maximumFractionDigits: 6 });
 const cents = dollars({});
 const fractionOfCent = dollars({ maximumSignificantDigits: 2 });

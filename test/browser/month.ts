@@ -42,7 +42,7 @@ const CLIENTS = [
     cached: 0.3,
     limits: { budgetUsd: "10", budgetPeriod: "day", models: ["claude-*", "gpt-*"] },
   },
-  { name: "staging", format: "responses", input: 2000, cached: 0, limits: { budgetUsd: "35" } },
+  { name: "staging", format: "responses", input: 2000, cached: 0, limits: { budgetUsd: "200" } },
   { name: "hackathon", format: "chat", input: 4000, cached: 0, limits: { expiresAt: Date.now() - DAY } },
 ] as const;
 

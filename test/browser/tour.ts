@@ -45,6 +45,7 @@ async function open(url: string, look: string, prefix = "") {
   await page.getByRole("navigation").waitFor();
   const shoot = async (name: string, fullPage = true) => {
     await page.locator(".loading").first().waitFor({ state: "detached" });
+    await page.evaluate(() => scrollTo(0, 0));
     await page.screenshot({ path: join(folder, `${prefix}${look}-${name.replace(/\W+/g, "-")}.png`), fullPage });
   };
   /** Gives the time from the page's first call of the admin API to the end of its last. */
@@ -87,8 +88,9 @@ async function tourFull({ page, shoot, visit, look }) {
   await shoot("conversation");
   await page.getByText("View in the log").last().click();
   await page.locator(".section summary", { hasText: "Tools" }).click();
-  await page.locator(".sent .line", { hasText: '"Lisbon"' }).hover();
   await shoot("request");
+  await page.setViewportSize({ ...LOOKS[look].viewport, height: 2000 });
+  await page.locator(".sent .line", { hasText: "signature" }).hover();
   await page.locator(".card", { hasText: "Translation" }).screenshot({ path: join(folder, `${look}-translation.png`) });
 }
 

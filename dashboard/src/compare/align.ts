@@ -29,10 +29,12 @@ const HISTORY: Record<Format, string> = {
 };
 const SYSTEM = /^(?:system|instructions|system_?instruction)$/i;
 const TOOLS = /^(?:tools|functions|tool_?choice|tool_?config|parallel_tool_calls)$/i;
+const RESULT = /^(?:tool_call_id|tool_use_id|function_?response)$/i;
+const IN_GEMINI_URL = ["model", "stream"];
 
 export function align(received: Body, sent: Body): Section[] {
-  const left = takeApart(received);
-  const right = takeApart(sent);
+  const left = takeApart(received, sent.format);
+  const right = takeApart(sent, received.format);
   const fixed = (["Settings", "System", "Tools"] as const).map((title) => ({
     id: title,
     title,
@@ -60,14 +62,16 @@ function titleOf(turn: Turn | undefined): string {
   return turn?.isAssistant ? "Assistant" : turn?.hasResults ? "Tool results" : "User";
 }
 
-function takeApart({ format, value }: Body) {
+function takeApart({ format, value }: Body, otherFormat: Format) {
   const fixed: Record<"Settings" | "System" | "Tools", Line[]> = { Settings: [], System: [], Tools: [] };
   const turns: Turn[] = [];
   for (const [name, member] of Object.entries(membersOf(value))) {
-    const place = { id: name, depth: 0, path: [name] };
+    const place = { id: name, depth: 0, path: [name], lead: "" };
     if (name !== HISTORY[format]) {
       const title = SYSTEM.test(name) ? "System" : TOOLS.test(name) ? "Tools" : "Settings";
-      fixed[title] = fixed[title].concat(linesOf(member, { ...place, name }));
+      const lines = linesOf(member, { ...place, lead: `${name}: ` });
+      if (otherFormat === "gemini" && IN_GEMINI_URL.includes(name) && lines[0]) lines[0].note = "in Gemini's URL";
+      fixed[title] = fixed[title].concat(lines);
       continue;
     }
     for (const [index, item] of (Array.isArray(member) ? member : [member]).entries()) {
@@ -85,8 +89,7 @@ function addToTurns(turns: Turn[], item: Json, lines: Line[]): void {
   const { role, type } = membersOf(item);
   const isOutput = typeof type === "string" && type.endsWith("_output");
   const isAssistant = role ? role === "assistant" || role === "model" : type !== undefined && !isOutput;
-  const hasResults =
-    isOutput || lines.some(({ name = "" }) => /^(?:tool_call_id|tool_use_id|function_?response)$/i.test(name));
+  const hasResults = isOutput || lines.some(({ path }) => path.some((name) => RESULT.test(name)));
   const last = turns.at(-1);
   if (last?.isAssistant !== isAssistant) turns.push({ isAssistant, hasResults, lines });
   else {

@@ -6,7 +6,7 @@ import { Button, CodeBlock, Segments } from "../ui/controls.tsx";
 import { Card } from "../ui/frames.tsx";
 import { Empty } from "../ui/states.tsx";
 import { align, type Body } from "./align.ts";
-import { linesOf, parse, textOf } from "./lines.ts";
+import { parse } from "./lines.ts";
 import { SectionView } from "./section.tsx";
 
 interface Side {
@@ -72,7 +72,7 @@ function useBody({ format, text }: Side): Body | undefined {
 }
 
 function Raw({ body }: { body: Body | undefined }) {
-  return body ? <CodeBlock text={textOf(linesOf(body.value))} /> : <Empty title="No body to show" />;
+  return body ? <CodeBlock text={JSON.stringify(body.value, undefined, 2)} /> : <Empty title="No body to show" />;
 }
 
 function Aligned({ received, sent, adjustments }: { received: Body; sent: Body; adjustments: Props["adjustments"] }) {

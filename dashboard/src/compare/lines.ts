@@ -7,6 +7,11 @@ export class Literal {
   constructor(source: string) {
     this.source = source;
   }
+
+  /** A browser that shows a number's source can also write it. */
+  toJSON(): unknown {
+    return (JSON as JSON & { rawJSON(source: string): unknown }).rawJSON(this.source);
+  }
 }
 
 export type Leaf = string | number | boolean | null | Literal;
@@ -18,11 +23,13 @@ export interface Line {
   depth: number;
   /** The names that lead here, without the places in lists. */
   path: string[];
-  /** The member's name, where the line starts with one. */
-  name?: string;
+  /** The names and brackets before the value. */
+  lead: string;
   leaf?: Leaf;
-  /** Brackets and commas. */
-  punctuation: string;
+  /** The brackets and comma after it. */
+  tail: string;
+  /** What became of the value, where that is known. */
+  note?: string;
 }
 
 export function parse(text: string): Json {
@@ -41,39 +48,32 @@ function isLeaf(value: Json): value is Leaf {
   return value === null || typeof value !== "object" || value instanceof Literal;
 }
 
-export function sourceOf(leaf: Leaf): string {
-  return leaf instanceof Literal ? leaf.source : JSON.stringify(leaf);
-}
+type Place = Pick<Line, "id" | "depth" | "path" | "lead">;
 
-type Place = Pick<Line, "id" | "depth" | "path" | "name">;
-
-export function linesOf(value: Json, place: Place = { id: "", depth: 0, path: [] }, comma = ""): Line[] {
-  if (isLeaf(value)) return [{ ...place, leaf: value, punctuation: comma }];
+export function linesOf(value: Json, place: Place = { id: "", depth: 0, path: [], lead: "" }, tail = ""): Line[] {
+  if (isLeaf(value)) return [{ ...place, leaf: value, tail }];
+  const { id, depth, path, lead } = place;
   const isList = Array.isArray(value);
-  const [open, close] = isList ? ["[", "]"] : ["{", "}"];
+  const [open, close] = isList ? ["[", "]"] : ["{ ", " }"];
+  const placeOf = (name: string, index: number) => ({
+    id: `${id}.${index}`,
+    depth: depth + 1,
+    path: isList ? path : [...path, name],
+    lead: isList ? "" : `${name}: `,
+  });
   const members = Object.entries(value);
-  if (members.length === 0) return [{ ...place, punctuation: open + close + comma }];
-  const { id, depth, path } = place;
-  const inner = members.flatMap(([name, member], index) =>
-    linesOf(
-      member,
-      {
-        id: `${id}.${index}`,
-        depth: depth + 1,
-        path: isList ? path : [...path, name],
-        name: isList ? undefined : name,
-      },
-      index < members.length - 1 ? "," : "",
+  const [first] = members;
+  if (!first) return [{ ...place, tail: (isList ? "[]" : "{}") + tail }];
+  // Formats differ most in their wrappers, so a wrapper around one thing takes no lines of its own.
+  if (members.length === 1) {
+    const inner = placeOf(first[0], 0);
+    return linesOf(first[1], { ...inner, depth, lead: lead + open + inner.lead }, close + tail);
+  }
+  return [
+    { ...place, tail: open },
+    ...members.flatMap(([name, member], index) =>
+      linesOf(member, placeOf(name, index), index < members.length - 1 ? "," : ""),
     ),
-  );
-  return [{ ...place, punctuation: open }, ...inner, { id: `${id}/`, depth, path, punctuation: close + comma }];
-}
-
-export function textOf(lines: Line[]): string {
-  const write = ({ depth, name, leaf, punctuation }: Line) =>
-    "  ".repeat(depth) +
-    (name === undefined ? "" : `${JSON.stringify(name)}: `) +
-    (leaf === undefined ? "" : sourceOf(leaf)) +
-    punctuation;
-  return lines.map(write).join("\n");
+    { id: `${id}/`, depth, path, lead: "", tail: close.trim() + tail },
+  ];
 }

@@ -2,7 +2,7 @@ import { useMemo, useState } from "react";
 import type { Adjustment } from "../../../src/conversation/adjustments.ts";
 import { count, plural } from "../text.ts";
 import type { Section } from "./align.ts";
-import { type Leaf, sourceOf } from "./lines.ts";
+import type { Leaf } from "./lines.ts";
 import { type TracedLine, trace } from "./trace.ts";
 
 const LINES_AT_FIRST = 60;
@@ -50,16 +50,16 @@ function summaryOf(received: TracedLine[], sent: TracedLine[]): string {
 }
 
 function LineView({ line, isLit, onPoint }: { line: TracedLine; isLit: boolean; onPoint(traces: string[]): void }) {
-  const { depth, name, leaf, punctuation, fate, note, traces } = line;
+  const { depth, lead, leaf, tail, fate, note, traces } = line;
   return (
     <div
       className={`line ${fate}${isLit ? " lit" : ""}`}
-      style={{ paddingLeft: `${depth * 2 + 3}ch` }}
+      style={{ paddingLeft: `${depth * 2 + 5}ch` }}
       onPointerEnter={() => onPoint(fate === "crossed" ? traces : [])}
     >
-      {name !== undefined && <span className="name">{name}: </span>}
+      {lead}
       {leaf !== undefined && <Value leaf={leaf} />}
-      {punctuation}
+      {tail}
       {note && <em>{note}</em>}
     </div>
   );
@@ -67,7 +67,7 @@ function LineView({ line, isLit, onPoint }: { line: TracedLine; isLit: boolean; 
 
 function Value({ leaf }: { leaf: Leaf }) {
   const [isWhole, setWhole] = useState(false);
-  if (typeof leaf !== "string") return <span className="value scalar">{sourceOf(leaf)}</span>;
+  if (typeof leaf !== "string") return <span className="value">{JSON.stringify(leaf)}</span>;
   const limit = /^[\w+/=.:;,-]{80}/.test(leaf) ? OPAQUE_AT_FIRST : CHARACTERS_AT_FIRST;
   if (isWhole || leaf.length <= limit) return <span className="value">"{leaf}"</span>;
   return (

@@ -1,17 +1,19 @@
 // Finds which values of a section crossed the gateway, by looking for each on the other side.
 import type { Adjustment } from "../../../src/conversation/adjustments.ts";
-import { type Line, linesOf, parse, sourceOf } from "./lines.ts";
+import { type Line, linesOf, parse } from "./lines.ts";
 
 export interface TracedLine extends Line {
   /** `grammar` is a format's own wording, which is expected to differ. `alone` has no counterpart. */
   fate: "grammar" | "crossed" | "alone";
   /** What the line shares with its counterparts. */
   traces: string[];
-  /** The gateway's account of what it did to this field. */
-  note?: string;
 }
 
 const GRAMMAR = /^(?:type|role|status)$/;
+/** Within these, a `type` is the setting itself. */
+const CHOICES = /^(?:cache_control|thinking|tool_choice|response_format|format)$/;
+/** How the gateway's carrier of signed reasoning starts: `dgmn1:` in base64. */
+const CARRIER = "ZGdtbjE6";
 /** Shorter text turns up inside other text by chance. */
 const SHORTEST_PASSAGE = 12;
 /** Looking for passages takes every pair of strings, so it is left out for sections with very many. */
@@ -29,7 +31,7 @@ export function trace(
   for (const { field, change } of adjustments) {
     const wanted = field.replace(/\[\d*\]|\.\d+/g, "");
     const line = left.find(
-      ({ name, path }) => name !== undefined && (path.join(".") === wanted || (path.length <= 2 && name === wanted)),
+      ({ path }) => `${path.join(".")}.`.startsWith(`${wanted}.`) || (path.length === 2 && path[1] === wanted),
     );
     if (line) Object.assign(line, { note: change, fate: "alone" });
   }
@@ -37,23 +39,31 @@ export function trace(
 }
 
 function withTraces(line: Line): TracedLine {
-  const isGrammar = line.leaf === undefined || line.leaf === null || GRAMMAR.test(line.name ?? "");
-  return { ...line, fate: isGrammar ? "grammar" : "alone", traces: isGrammar ? [] : tracesOf(line) };
+  return line.note || isGrammar(line)
+    ? { ...line, fate: "grammar", traces: [] }
+    : { ...line, fate: "alone", traces: tracesOf(line) };
+}
+
+function isGrammar({ leaf, path }: Line): boolean {
+  if (leaf === undefined || leaf === null || leaf === "") return true;
+  return GRAMMAR.test(path.at(-1) ?? "") && !CHOICES.test(path.at(-2) ?? "");
 }
 
 function tracesOf({ leaf, path }: Line): string[] {
   if (leaf === undefined) return [];
   // Any two switches would match by value alone.
   if (typeof leaf === "boolean") return [`${path.at(-1)}=${leaf}`];
-  if (typeof leaf !== "string") return [sourceOf(leaf)];
+  if (typeof leaf !== "string") return [JSON.stringify(leaf)];
   // Gemini writes its enums in capitals.
   return [/^[A-Z_]+$/.test(leaf) ? leaf.toLowerCase() : leaf, ...embedded(leaf).flatMap(tracesOf)];
 }
 
-/** A call's arguments are JSON text in some formats, and an object in others. */
+/** A call's arguments are JSON text in some formats, and a provider's signature travels inside a carrier. */
 function embedded(text: string): Line[] {
   try {
-    return /^\s*[{[]/.test(text) ? linesOf(parse(text)) : [];
+    if (!text.startsWith(CARRIER)) return /^\s*[{[]/.test(text) ? linesOf(parse(text)) : [];
+    const carrier = parse(atob(text.slice(CARRIER.length).replaceAll("-", "+").replaceAll("_", "/")));
+    return linesOf(carrier).filter((line) => line.path.includes("data") && !isGrammar(line));
   } catch {
     return [];
   }

@@ -88,7 +88,7 @@ export function KeyForm({ given, save, onClose }: Props) {
           <input placeholder="All" {...bind("models")} />
         </Field>
         <div className="halves">
-          <Field label="Grants" hint="Vector stores, containers, gs:// prefixes.">
+          <Field label="Grants" hint="Vector stores, containers, buckets.">
             <input placeholder="None" {...bind("grants")} />
           </Field>
           <Field label="Expires" hint="As the day starts, in UTC.">

@@ -35,7 +35,7 @@ export function Chart({ labels, series, metric }: Props) {
     <figure className="chart">
       <div className="scale" aria-hidden="true">
         {Array.from({ length: GRID_STEPS + 1 }, (_, line) => (top * (GRID_STEPS - line)) / GRID_STEPS).map((value) => (
-          <span key={value}>{metric.write(value).replace(/\.00\b/, "")}</span>
+          <span key={value}>{metric.write(value).replace(/\.0+\b/, "")}</span>
         ))}
       </div>
       <div

@@ -1,5 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useState } from "react";
-import { Field } from "../ui/controls.tsx";
+import { Field, focus } from "../ui/controls.tsx";
 import type { Answer, Block } from "./formats/format.ts";
 
 interface FormProps {
@@ -22,12 +22,13 @@ function Form({ submit, children }: FormProps) {
   );
 }
 
-export function QuestionForm({
-  text,
-  onChange,
-  submit,
-  children,
-}: FormProps & { text: string; onChange(text: string): void }) {
+interface QuestionProps extends FormProps {
+  text: string;
+  onChange(text: string): void;
+  takesFocus: boolean;
+}
+
+export function QuestionForm({ takesFocus, text, onChange, submit, children }: QuestionProps) {
   const sendOnEnter = (event: KeyboardEvent<HTMLTextAreaElement>) => {
     if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
     event.preventDefault();
@@ -36,6 +37,7 @@ export function QuestionForm({
   return (
     <Form submit={submit}>
       <textarea
+        ref={takesFocus ? focus : undefined}
         aria-label="Message"
         placeholder="Write a message. Enter sends it."
         rows={2}
@@ -64,6 +66,7 @@ export function AnswerForm({
       {calls.map((call, index) => (
         <Field key={call.id ?? index} label={`Result of ${call.name} ${call.text.slice(0, 80)}`}>
           <input
+            ref={index === 0 ? focus : undefined}
             required
             placeholder="What the tool returns"
             value={texts[index]}

@@ -16,12 +16,14 @@ import { type Draft, FIRST_DRAFT, Settings, setupOf } from "./settings.tsx";
 import { Transcript } from "./transcript.tsx";
 import { type Round, useConversation } from "./use-conversation.ts";
 
+import { useKept } from "./use-kept.ts";
+
 const SAMPLE_QUESTION = "What is the weather in Lisbon?";
 
 export function PlaygroundPage() {
   const { query, setQuery } = usePlace();
   const data = useData(async () => (await api.models()).filter(({ kind }) => kind !== "embedding").map(({ id }) => id));
-  const [draft, setDraft] = useState(FIRST_DRAFT);
+  const [draft, setDraft] = useKept("settings", FIRST_DRAFT);
   const format = choiceOf(FORMAT_LABELS, query.format, "chat");
   const model = query.model ?? data.value?.[0] ?? "";
   const route = data.value && (
@@ -43,7 +45,6 @@ export function PlaygroundPage() {
   );
   return (
     <Page title="Playground" aside={route}>
-      {/* A conversation is held in its format's own items, so another format starts afresh. */}
       <Loaded data={data}>
         {() => <Conversation key={format} format={format} model={model} draft={draft} onDraft={setDraft} />}
       </Loaded>
@@ -63,7 +64,7 @@ function Conversation({
   onDraft(draft: Draft): void;
 }) {
   const client = CLIENTS[format];
-  const { rounds, history, calls, isBusy, send, stop, clear } = useConversation(client);
+  const { rounds, history, calls, isBusy, send, stop, clear } = useConversation(format);
   const [text, setText] = useState("");
   const setup = setupOf(model, draft);
   const isValid = !(setup instanceof Error);
@@ -113,7 +114,7 @@ function Conversation({
               {buttons}
             </AnswerForm>
           ) : (
-            <QuestionForm text={text} onChange={setText} submit={ask}>
+            <QuestionForm takesFocus={rounds.length > 0} text={text} onChange={setText} submit={ask}>
               {buttons}
             </QuestionForm>
           )}

@@ -6,7 +6,7 @@ const EFFORTS = { "": "Default", low: "Low", medium: "Medium", high: "High" };
 
 const SAMPLE_TOOL: Tool = {
   name: "get_weather",
-  description: "The weather in a city.",
+  description: "A city's weather.",
   parameters: { type: "object", properties: { city: { type: "string" } }, required: ["city"] },
 };
 
@@ -74,7 +74,7 @@ export function Settings({ draft, onChange }: { draft: Draft; onChange(draft: Dr
         </Field>
       </div>
       <Field label="Tools">
-        <textarea className="mono" rows={9} spellCheck={false} placeholder="None" {...bind("tools")} />
+        <textarea className="mono" rows={13} spellCheck={false} placeholder="None" {...bind("tools")} />
       </Field>
       <Field label="Send with another key">
         <input type="password" autoComplete="new-password" placeholder="The admin key" {...bind("key")} />

@@ -20,7 +20,7 @@ function curl({ format, base, model, body }: Sample): string {
     `curl -N ${quoted(`${base}/${CLIENTS[format].path(model)}`)}`,
     `-H "Authorization: Bearer $${KEY}"`,
     "-H 'Content-Type: application/json'",
-    `--data-raw ${quoted(JSON.stringify(body, undefined, 2))}`,
+    `--data-raw ${quoted(JSON.stringify(body, undefined, 2).replaceAll("\n", "\n  "))}`,
   ].join(" \\\n  ");
 }
 

@@ -1,7 +1,10 @@
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useRef } from "react";
+import type { Format } from "../../../src/conversation/format.ts";
 import { request } from "../api.ts";
-import type { Block, ClientFormat, Setup } from "./formats/format.ts";
+import type { Block, Setup } from "./formats/format.ts";
+import { CLIENTS } from "./formats/index.ts";
 import { readStream } from "./stream.ts";
+import { useKept } from "./use-kept.ts";
 
 /** What the user said, and what came back. */
 export interface Round {
@@ -18,11 +21,13 @@ export interface Round {
   history?: object[];
 }
 
-export function useConversation(client: ClientFormat) {
-  const [rounds, setRounds] = useState<Round[]>([]);
+/** A conversation is held in its format's own items, so each format has one of its own. */
+export function useConversation(format: Format) {
+  const client = CLIENTS[format];
+  const [rounds, setRounds] = useKept<Round[]>(format, []);
   const running = useRef<AbortController>(undefined);
   const stop = () => running.current?.abort(new Error("Stopped."));
-  useEffect(() => () => running.current?.abort(), []);
+  useEffect(() => () => running.current?.abort(new Error("Stopped on leaving the page.")), []);
 
   const finished = rounds.findLast(({ history }) => history);
   const history = finished?.history ?? [];

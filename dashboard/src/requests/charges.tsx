@@ -11,6 +11,8 @@ interface Bucket {
   rate: number | undefined;
 }
 
+const USUAL_TIERS = ["standard", "default"];
+
 const COLUMNS: Column<Bucket>[] = [
   { title: "Bucket", cell: ({ name }) => name },
   { title: "Count", className: "number", cell: ({ amount }) => count(amount) },
@@ -39,7 +41,7 @@ export function Charges(request: RequestRecord) {
   ].filter(({ amount }) => amount > 0);
   const notes = (
     <>
-      {service_tier && <span className="badge">{service_tier} tier</span>}
+      {service_tier && !USUAL_TIERS.includes(service_tier) && <span className="badge">{service_tier} tier</span>}
       {request.estimated && <span className="badge warn">Estimated</span>}
       {cache_savings_usd > 0 && <span className="badge good">Caching saved {usd(cache_savings_usd)}</span>}
     </>

@@ -24,9 +24,10 @@ const COLUMNS: Column<RequestRecord>[] = [
   { title: "Status", cell: ({ status, error_code }) => <Status status={status} code={error_code} /> },
   {
     title: "Model",
-    cell: ({ model, attempts }) => (
+    cell: ({ model, attempts, error_code }) => (
       <span className="row">
         <Clipped text={model} />
+        {error_code && <small className="clipped extra">{error_code}</small>}
         {attempts.length > 1 && <span className="badge extra">{attempts.length} tries</span>}
       </span>
     ),
@@ -36,7 +37,11 @@ const COLUMNS: Column<RequestRecord>[] = [
   { title: "In", className: "number extra", cell: (request) => compact(totalInput(request)) },
   { title: "Out", className: "number extra", cell: ({ output_tokens }) => compact(output_tokens) },
   { title: "Latency", className: "number extra", cell: ({ duration_ms }) => duration(duration_ms) },
-  { title: "Cost", className: "number", cell: ({ cost_usd, rates }) => (rates ? requestCost(cost_usd) : NONE) },
+  {
+    title: "Cost",
+    className: "number",
+    cell: ({ cost_usd, rates }) => (rates && cost_usd > 0 ? requestCost(cost_usd) : NONE),
+  },
 ];
 
 export function RequestsPage() {

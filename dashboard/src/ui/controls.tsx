@@ -99,3 +99,8 @@ export function CodeBlock({ text }: { text: string }) {
     </div>
   );
 }
+
+/** As a `ref`, gives a control the focus when it appears. */
+export function focus(control: HTMLElement | null) {
+  control?.focus({ preventScroll: true });
+}

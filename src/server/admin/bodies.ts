@@ -68,7 +68,7 @@ export const bodyRoutes = [
       const request = CODECS[format].client.readRequest(new JsonDocument(Buffer.from(body)).value, address);
       const { model, think } = await router.resolve(request.model);
       const route = router.route(model, 0);
-      const channel = route.next();
+      const channel = route.next() ?? model.channels[0];
       if (!channel) throw route.exhausted();
       const target = targetOn(channel, chooseFormat(request, channel.formats, channel.traits));
       const { members, passThrough, fitting } = new Translation(request, target, {

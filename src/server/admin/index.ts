@@ -1,8 +1,7 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import * as z from "zod";
 import type { Key } from "../../accounts/key.ts";
-import { databaseUnavailable } from "../../accounts/refusals.ts";
-import { GatewayError, invalidRequest } from "../../conversation/errors.ts";
+import { databaseUnavailable, GatewayError, invalidRequest } from "../../conversation/errors.ts";
 import { bodyRoutes } from "./bodies.ts";
 import { CsvFile } from "./csv.ts";
 import { gatewayRoutes } from "./gateway.ts";

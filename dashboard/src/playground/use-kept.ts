@@ -1,0 +1,17 @@
+import { useState } from "react";
+import { session } from "../api.ts";
+
+const kept = new Map<string, unknown>();
+session.subscribe(() => kept.clear());
+
+/** State that outlasts a visit to another page. It stays in memory only, and goes at sign-out. */
+export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
+  const [value, setValue] = useState((kept.get(name) as T | undefined) ?? initial);
+  return [
+    value,
+    (next) => {
+      kept.set(name, next);
+      setValue(next);
+    },
+  ];
+}

@@ -48,9 +48,20 @@ export function readCacheControl(control: z.infer<typeof cacheControl>): CacheMa
   return control ? { ttl: control.ttl ?? undefined } : undefined;
 }
 
+const USES_BEFORE_COMPILING = 200;
+const parsers = new WeakMap<z.ZodType, z.ZodType | number>();
+
+/** A compiled schema is several times as fast, but compiling is slow, so each has to earn it by being used. */
+function fastest<T>(schema: z.ZodType<T>): z.ZodType<T> {
+  const known = parsers.get(schema) ?? 0;
+  if (typeof known !== "number") return known as z.ZodType<T>;
+  parsers.set(schema, known < USES_BEFORE_COMPILING ? known + 1 : z.compile(schema));
+  return schema;
+}
+
 /** Returns the value as the schema reads it, or throws a 400 that names the field. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, path: string): T {
-  const result = schema.safeParse(value);
+  const result = fastest(schema).safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   let field = path;

@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import * as z from "zod";
 
 export interface Complaint {
   message: string;
@@ -29,10 +29,9 @@ export class Refusal extends Error {
 export type Rules<Subject> = Record<string, (subject: Subject) => string | Complaint | false | null | undefined>;
 
 export function enforce<Subject>(rules: Rules<Subject>, subjects: Iterable<Subject>): void {
-  const checks = Object.entries(rules);
   for (const subject of subjects) {
-    for (const [rule, check] of checks) {
-      const complaint = check(subject);
+    for (const rule in rules) {
+      const complaint = rules[rule]?.(subject);
       if (complaint) throw new Refusal(rule, complaint);
     }
   }
@@ -45,8 +44,19 @@ export interface Flaw {
   value: unknown;
 }
 
+/** Compiling takes milliseconds, which only a schema in steady use repays. */
+const USES_BEFORE_COMPILING = 100;
+const inUse = new WeakMap<z.ZodType, { uses: number; parser: z.ZodType }>();
+
+function parserFor<T>(schema: z.ZodType<T>): z.ZodType<T> {
+  const entry = inUse.get(schema) ?? { uses: 0, parser: schema };
+  if (entry.uses++ === 0) inUse.set(schema, entry);
+  if (entry.uses === USES_BEFORE_COMPILING) entry.parser = z.compile(schema);
+  return entry.parser as z.ZodType<T>;
+}
+
 export function parseShape<T>(schema: z.ZodType<T>, body: unknown, word: (flaw: Flaw) => string | Complaint): T {
-  const result = schema.safeParse(body, { reportInput: true });
+  const result = parserFor(schema).safeParse(body, { reportInput: true });
   if (result.success) return result.data;
   const [flaw] = flaws(result.error.issues, []);
   throw new Refusal("the body has the documented shape", flaw ? word(flaw) : result.error.message);

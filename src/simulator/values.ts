@@ -16,14 +16,15 @@ type WithType<T, K> = T extends { type: infer Type } ? ([Type & K] extends [neve
 
 /** The members of a union that have the given `type`. */
 export function ofType<T extends { type?: unknown }, const K extends T["type"]>(items: T[], ...types: K[]) {
-  return items.filter((item): item is WithType<T, K> => types.some((type) => type === item.type));
+  return items.filter((item): item is WithType<T, K> => types.includes(item.type as K));
 }
 
 /** The text of a content field: a string, or parts of which some have `text`. */
 export function textOf(content: unknown): string {
   if (typeof content === "string") return content;
   return list(content)
-    .flatMap((part) => (isObject(part) && typeof part.text === "string" ? [part.text] : []))
+    .map((part) => isObject(part) && part.text)
+    .filter((text) => typeof text === "string")
     .join("\n");
 }
 

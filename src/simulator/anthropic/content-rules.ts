@@ -190,11 +190,11 @@ export function checkContent(request: Request): void {
   const system = body.system.map((block, at) => ({ block, role: "system", path: `system.${at}` }));
   enforce(
     blockRules,
-    [...system, ...blocks, ...nested].map((placed) => ({ ...placed, request })),
+    [...system, ...blocks, ...nested].map(({ block, role, path }) => ({ block, role, path, request })),
   );
   enforce(historyRules, [request]);
   enforce(
     runRules,
-    runs.map((run, at) => ({ ...run, before: runs[at - 1], after: runs[at + 1], request, running })),
+    runs.map((run, at) => ({ before: runs[at - 1], after: runs[at + 1], request, running, ...run })),
   );
 }

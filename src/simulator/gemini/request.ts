@@ -35,9 +35,13 @@ export interface Request {
 }
 
 export const callsIn = (step?: { parts?: Part[] }) =>
-  list(step?.parts).flatMap(({ functionCall }) => functionCall ?? []);
+  list(step?.parts)
+    .map((part) => part.functionCall)
+    .filter((call) => call !== undefined);
 export const responsesIn = (step?: { parts?: Part[] }) =>
-  list(step?.parts).flatMap(({ functionResponse }) => functionResponse ?? []);
+  list(step?.parts)
+    .map((part) => part.functionResponse)
+    .filter((response) => response !== undefined);
 
 export function findCache(call: Call, name: string): Cache {
   const cache = caches(call).get(name);

@@ -1,16 +1,22 @@
 import * as z from "zod";
 import { jsonObject, unchecked } from "../shape.ts";
-import { isObject, list } from "../values.ts";
+import { isObject, type JsonObject, list } from "../values.ts";
 
 /** Protobuf JSON: names in either case, null for absent, one item for a list, numbers as strings, enums in any case. */
 export function proto<Shape extends z.ZodRawShape>(shape: Shape) {
   const camel = (name: string) => name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
   return z.preprocess((value) => {
-    if (!isObject(value)) return value;
+    if (!isObject(value) || isCanonical(value)) return value;
     const present = Object.entries(value).filter(([, field]) => field !== null);
     return Object.fromEntries(present.map(([name, field]) => [camel(name) in shape ? camel(name) : name, field]));
   }, z.strictObject(shape).partial());
 }
+
+function isCanonical(message: JsonObject): boolean {
+  for (const name in message) if (message[name] === null || name.includes("_")) return false;
+  return true;
+}
+
 export const repeated = <T extends z.ZodType>(item: T) => z.preprocess((value) => list(value), z.array(item));
 const numeric = (range = z.number()) =>
   z.preprocess((value) => (typeof value === "string" ? Number(value) : value), range);

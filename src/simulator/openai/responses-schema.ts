@@ -122,7 +122,8 @@ const typedItem = z.discriminatedUnion("type", [
 function withType(value: unknown): unknown {
   if (!isObject(value)) return value;
   if (hostedItems.includes(String(value.type))) return { type: "hosted", id: value.id, item: value };
-  return { ...value, type: value.type ?? ("role" in value || "content" in value ? "message" : "item_reference") };
+  if (value.type !== undefined && value.type !== null) return value;
+  return Object.assign({}, value, { type: "role" in value || "content" in value ? "message" : "item_reference" });
 }
 
 export const items = z.array(z.preprocess(withType, typedItem));

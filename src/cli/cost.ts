@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { findModel } from "../catalog/catalog.ts";
 import { type Pricing, withCachePrices } from "../catalog/pricing.ts";
-import { estimateInput } from "../conversation/estimate.ts";
 import type { Format } from "../conversation/format.ts";
+import type { Request } from "../conversation/request.ts";
 import { type CallSize, type CostEstimate, CostTally, callsBehind, pricingOf } from "../toolkit/cost.ts";
-import { formatOption, HistoryFile } from "./histories.ts";
+import { formatOption } from "./format-option.ts";
+import { HistoryFile } from "./histories.ts";
 import { columns } from "./table.ts";
 
 interface Options {
@@ -80,14 +81,17 @@ async function run(path: string | undefined, options: Options): Promise<void> {
 
 async function addHistories(path: string | undefined, priced: Priced[], { from, output }: Options): Promise<void> {
   const { readSource, sourceOf } = await import("../toolkit/convert/source.ts");
+  const { tokenizeRequest } = await import("../resources/tokenizer.ts");
   const file = new HistoryFile(path);
-  await file.read((found) => {
-    file.each(found, (value) => {
-      const request = readSource(sourceOf(value, { from, as: "request" }));
-      for (const { tally } of priced) tally.addConversation(callsBehind(request, estimateInput, output));
-    });
-    return "";
-  });
+  const waiting: Request[] = [];
+  const read = (value: unknown) => waiting.push(readSource(sourceOf(value, { from, as: "request" })));
+  const count = async () => {
+    for (const request of waiting.splice(0)) {
+      const calls = await callsBehind(request, tokenizeRequest, output);
+      for (const { tally } of priced) tally.addConversation(calls);
+    }
+  };
+  await file.read((found) => file.each(found, read), count);
 }
 
 async function pricesFor(options: Options): Promise<Priced[]> {

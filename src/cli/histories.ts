@@ -1,18 +1,11 @@
 // What the commands that read history files share.
-import { once } from "node:events";
 import { createReadStream, fstatSync, openSync } from "node:fs";
-import { Option } from "commander";
 import { GatewayError } from "../conversation/errors.ts";
-import { FORMATS } from "../conversation/format.ts";
 import { asObject } from "../conversation/loose.ts";
 import { RecordReader } from "../toolkit/records.ts";
 
 const PROGRESS_MS = { terminal: 500, log: 10_000 };
 const ERASE_LINE = "\r\x1b[K";
-
-export function formatOption(flags: string, description: string): Option {
-  return new Option(flags, description).choices(FORMATS);
-}
 
 export interface Found {
   /** One history or request, or with `isCollection` each one in a JSON list of them. */
@@ -40,32 +33,27 @@ export class HistoryFile {
       throw new Error("The output would go into the input file. Send it to another file.");
   }
 
-  /** What `onFound` returns goes to standard output. */
-  async read(onFound: (found: Found) => string): Promise<void> {
-    let output = "";
+  /** `onFound` hears of each value at once. Reading goes on when `afterChunk` has settled. */
+  async read(onFound: (found: Found) => void, afterChunk: () => Promise<unknown>): Promise<void> {
     const reader = new RecordReader({
       record: (value, line, isMultiline) => {
         const isCollection = Array.isArray(value) && isRecord(value[0]);
-        output += onFound({ values: isCollection ? value : [value], isCollection, isMultiline, line });
+        onFound({ values: isCollection ? value : [value], isCollection, isMultiline, line });
       },
       fault: (problem, line) => {
         this.records++;
         this.fault(`line ${line}`, problem);
       },
     });
-    const flush = async () => {
-      const isBehind = output !== "" && !process.stdout.write(output);
-      output = "";
-      if (isBehind) await once(process.stdout, "drain");
-    };
     const progress = this.progress();
-    for await (const chunk of this.path ? createReadStream("", { fd: this.descriptor }) : process.stdin) {
+    const input = this.path ? createReadStream("", { fd: this.descriptor, highWaterMark: 2 ** 18 }) : process.stdin;
+    for await (const chunk of input) {
       reader.push(chunk);
       progress(chunk.length);
-      await flush();
+      await afterChunk();
     }
     reader.end();
-    await flush();
+    await afterChunk();
     if (this.showsProgress) process.stderr.write(ERASE_LINE);
     if (this.records === 0) throw new Error(`${this.path ?? "The input"} is empty. Expected JSON or JSON Lines.`);
   }

@@ -105,18 +105,19 @@ export class CostTally {
   }
 }
 
-export type TokenCounter = (prompt: Pick<Request, "turns" | "tools">) => number;
-
 /** The calls that made a history: one for each of the assistant's turns, and one more if an answer is still due. */
-export function callsBehind({ turns, tools }: Request, count: TokenCounter, lastOutput: number): CallSize[] {
+export async function callsBehind(
+  request: Request,
+  count: (part: Request) => Promise<number>,
+  lastOutput: number,
+): Promise<CallSize[]> {
   const calls: CallSize[] = [];
-  const framing = count({ turns: [], tools: [] });
-  let input = count({ turns: [], tools });
-  for (const turn of turns) {
-    const tokens = count({ turns: [turn], tools: [] }) - framing;
+  let input = await count({ ...request, turns: [] });
+  for (const turn of request.turns) {
+    const tokens = await count({ ...request, turns: [turn], tools: [] });
     if (turn.role === "assistant") calls.push({ input, output: tokens });
     input += tokens;
   }
-  if (turns.at(-1)?.role !== "assistant") calls.push({ input, output: lastOutput });
+  if (request.turns.at(-1)?.role !== "assistant") calls.push({ input, output: lastOutput });
   return calls;
 }

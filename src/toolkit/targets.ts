@@ -15,7 +15,7 @@ export function targetFor(format: Format, model = ANY_MODEL): Target {
   const { dialect } = target;
   return {
     ...target,
-    traits: { ...traits, quirks: { verbosity: true } },
+    traits: { ...traits, quirks: { verbosity: true, chatWebSearch: true } },
     // Of Chat's two names for the output limit, this is the one that every compatible server takes.
     dialect: { ...dialect, chat: dialect.chat && { ...dialect.chat, outputLimit: "max_tokens" } },
   };

@@ -5,8 +5,6 @@ import { invalidRequest } from "../../conversation/errors.ts";
 import type { Format } from "../../conversation/format.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject } from "../../conversation/loose.ts";
-import type { ClientRequest, Request } from "../../conversation/request.ts";
-import { isSystem } from "../../conversation/turns.ts";
 import { PLACEHOLDER } from "../../formats/gemini/signatures.ts";
 import { CODECS } from "../../formats/index.ts";
 import { Translation } from "../../translation/translate-request.ts";
@@ -14,6 +12,7 @@ import { parsed } from "../plain-json.ts";
 import { targetFor } from "../targets.ts";
 import { reportFields } from "./fields.ts";
 import { simplify } from "./plain-form.ts";
+import { reportReshaping } from "./reshaping.ts";
 import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf } from "./source.ts";
 import { withoutStandIns, withStandIns } from "./stand-ins.ts";
 import { checkAsGiven, checkRules } from "./validate.ts";
@@ -103,7 +102,7 @@ function translate(source: Source, target: Target, adjustments: Adjustments): Dr
   undoGatewayDefaults(body, source, format, adjustments);
   simplify(body, format, source);
   reportFields(source, body, format, adjustments);
-  reportReshaping(client, request, adjustments);
+  reportReshaping(client, request, target, adjustments);
   return { body, check: (json) => checkRules(members, json, target) };
 }
 
@@ -123,22 +122,6 @@ function undoGatewayDefaults(body: JsonObject, source: Source, format: Format, a
   if (format !== "messages" || source.hasLimit) return;
   if (source.isHistory) body.max_tokens = undefined;
   else adjustments.hint("max_tokens", `set to ${body.max_tokens}, as Messages requires a limit`);
-}
-
-/** The gateway undoes these on the way back, so it reports none of them. Whoever sends the file has to know. */
-function reportReshaping(client: ClientRequest, sent: Request, adjustments: Adjustments): void {
-  for (const { name, type } of client.tools) {
-    if (!sent.tools.some((tool) => tool.name === name && tool.type === type))
-      adjustments.hint(`the tool ${name}`, "renamed, reshaped or left out: see the result");
-  }
-  if (client.settings.output !== sent.settings.output)
-    adjustments.hint("the output schema", "rewritten in the subset that the model enforces");
-  const laterSystems = ({ turns }: Request) => {
-    const start = turns.findIndex((turn) => !isSystem(turn));
-    return turns.filter((turn, index) => index > start && isSystem(turn)).length;
-  };
-  if (laterSystems(sent) < laterSystems(client))
-    adjustments.recovery("a later system message", "now user text in <system> tags");
 }
 
 const OWN_VENDORS: Partial<Record<Format, string>> = { responses: "openai", messages: "anthropic" };

@@ -8,7 +8,7 @@ import { refusalOf } from "../../simulator/validate.ts";
 import { parsed, plainCopy } from "../plain-json.ts";
 import { targetFor } from "../targets.ts";
 import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf } from "./source.ts";
-import { missingTurn } from "./stand-ins.ts";
+import { missingTurn, withoutStandIns } from "./stand-ins.ts";
 
 export interface ValidateOptions extends SourceOptions {
   /** Adds this model's own rules to those of the format. */
@@ -32,7 +32,7 @@ export function checkAsGiven(source: Source, target: Target): void {
   const field = HISTORY_FIELDS[source.format];
   if (source.isHistory) {
     if (source.format === "messages") body.max_tokens ??= target.dialect.requiredOutputLimit;
-    const added = missingItems(readSource(source).turns, target);
+    const added = missingItems(withoutStandIns(readSource(source).turns), target);
     if (added.length) body[field] = [...asList(body[field]), ...added];
   }
   checkRules(body, stringifyJson(source.body), target);

@@ -1,0 +1,65 @@
+import { once } from "node:events";
+import type { Adjustment } from "../conversation/adjustments.ts";
+import type { Format } from "../conversation/format.ts";
+import { type ConvertOptions, converter, validator } from "../toolkit/convert/convert.ts";
+import { HistoryFile, printable } from "./histories.ts";
+
+type Options = Omit<ConvertOptions, "to"> & { to?: Format; check?: boolean };
+
+/** A file can hold any number of different unknown fields. */
+const MOST_KINDS = 100;
+
+export async function convertFile(path: string | undefined, options: Options): Promise<void> {
+  if (!options.to && !options.check)
+    throw new Error("Name the format to write with --to (chat, responses, messages or gemini), or pass --check.");
+  // The reader has left, as `head` does, so nothing more is wanted.
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") console.error(`The output could not be written: ${error.message}`);
+    process.exit(error.code === "EPIPE" ? undefined : 1);
+  });
+  const file = new HistoryFile(path);
+  const [compact, pretty] = [workFor(options), workFor({ ...options, indent: 2 })];
+  const summary = new Summary();
+  const output: string[] = [];
+  await file.read(
+    (found) => {
+      const results = file.each(found, found.isMultiline ? pretty : compact);
+      for (const { adjustments } of results) summary.add(adjustments, found.line);
+      if (options.check || results.length === 0) return;
+      const text = results.map(({ json }) => json).join(found.isMultiline ? ",\n" : ",");
+      output.push(found.isCollection ? `[${text}]\n` : `${text}\n`);
+    },
+    async () => output.length === 0 || process.stdout.write(output.splice(0).join("")) || once(process.stdout, "drain"),
+  );
+  const lines = summary.lines(file.records > 1);
+  if (file.records > 1 || options.check) {
+    const outcome = `${file.records - file.faults} of ${file.records} ${options.check ? "valid" : "converted"}.`;
+    lines.push(file.faults ? `${outcome} Mend the lines named above, and run them again.` : outcome);
+  }
+  if (lines.length) process.stderr.write(`${lines.join("\n")}\n`);
+}
+
+function workFor({ to, ...options }: Options) {
+  return to ? converter({ ...options, to }) : validator(options);
+}
+
+/** Each kind of adjustment once, with how often it was made. */
+class Summary {
+  private readonly kinds = new Map<string, { count: number; line: number }>();
+
+  add(adjustments: Adjustment[], line: number): void {
+    for (const { field, change } of adjustments) {
+      const text = `${field}: ${change}`;
+      const kind = this.kinds.size < MOST_KINDS || this.kinds.has(text) ? text : "other adjustments";
+      const known = this.kinds.get(kind);
+      if (known) known.count++;
+      else this.kinds.set(kind, { count: 1, line });
+    }
+  }
+
+  lines(withCounts: boolean): string[] {
+    return Array.from(this.kinds, ([text, { count, line }]) =>
+      printable(withCounts ? `${text} (${count === 1 ? "" : `${count} times, first on `}line ${line})` : text),
+    );
+  }
+}

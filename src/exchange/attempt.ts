@@ -1,5 +1,5 @@
 import { type Target, targetOf } from "../catalog/target.ts";
-import { GatewayError } from "../conversation/errors.ts";
+import type { GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { stringifyJson } from "../conversation/json.ts";
 import { addUsage, type Usage } from "../conversation/usage.ts";
@@ -14,7 +14,7 @@ import { charge, reserve, sizeOf, USUAL_SEARCHES } from "./metering.ts";
 import type { Order } from "./order.ts";
 import { copyQuotaHeaders, headersForProvider } from "./protocol-headers.ts";
 import { type CallListener, ProviderCall } from "./provider-call.ts";
-import { describeAdjustments } from "./reply-headers.ts";
+import { checkStrict } from "./reply-headers.ts";
 
 /** How often a provider that pauses is asked to go on. After that the reply ends as cut short. */
 const MOST_RESUMPTIONS = 16;
@@ -68,6 +68,11 @@ export class Attempt implements CallListener {
     this.bill.channel = this.channel;
     this.bill.upstreamFormat = this.translation.target.dialect.format;
     this.bill.adjustments = this.translation.fitting.adjustments.list;
+    const { keeper } = this.order;
+    if (keeper?.begin && !this.delivery.isOpen) {
+      await keeper.begin();
+      this.delivery.keepAlive();
+    }
     let error = await this.send(this.body());
     for (let count = 0; !error && this.flow?.isPaused && count < MOST_RESUMPTIONS; count++) {
       const body = stringifyJson(this.flow.resumeRequest());
@@ -80,6 +85,11 @@ export class Attempt implements CallListener {
   /** Whether the client has been sent part of this reply. */
   get hasDelivered(): boolean {
     return this.order.request.stream && this.flow?.hasContent === true;
+  }
+
+  /** The provider's own id for a reply that passes through. */
+  get providerId(): string | undefined {
+    return (this.translation.passThrough && this.flow?.built.id) || undefined;
   }
 
   interrupt(error: GatewayError): void {
@@ -114,11 +124,8 @@ export class Attempt implements CallListener {
       targetOn(channel, chooseFormat(request, channel.formats, channel.traits)),
       options,
     );
-    if (String(headers["dragoman-strict"]).toLowerCase() !== "true") return translation;
-    const hints = translation.fitting.adjustments.list.filter(({ kind }) => kind === "hint");
-    if (hints.length === 0) return translation;
-    const message = `dragoman-strict is on, and this model needs these changes: ${describeAdjustments(hints)}. Make them, or drop the header.`;
-    throw new GatewayError(400, "adjustment_needed", message, { param: hints[0]?.field });
+    checkStrict(headers, translation.fitting.adjustments.list);
+    return translation;
   }
 
   private body(): CallBody {
@@ -130,8 +137,8 @@ export class Attempt implements CallListener {
   }
 
   private async fitBudget(): Promise<void> {
-    const { request, document } = this.order;
-    const outputCap = await this.reserve(document?.bytes.length ?? sizeOf(stringifyJson(request.body)));
+    const { request, document, size } = this.order;
+    const outputCap = await this.reserve(document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body)));
     const searchCap = request.webSearch && !request.webSearch.maxUses ? USUAL_SEARCHES : undefined;
     if (outputCap !== undefined || searchCap)
       this.translation = this.translate({ ...this.options, outputCap, searchCap });
@@ -164,7 +171,7 @@ export class Attempt implements CallListener {
       channel.provider,
       {
         format: translation.target.dialect.format,
-        operation: "generate",
+        operation: order.operation ?? "generate",
         model: channel.upstreamModel,
         stream: order.request.stream,
         credential: channel.credential,

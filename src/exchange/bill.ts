@@ -75,7 +75,7 @@ export class Bill {
       upstreamFormat: this.upstreamFormat,
       streamed: head.streamed,
       status,
-      error: error && { code: error.code, message: error.message },
+      error,
       usage: this.usage ?? noUsage(),
       cost: this.cost,
       rates: this.rates,

@@ -5,7 +5,7 @@ import type { ReplyContext, ReplyWriter, Send } from "../formats/codec.ts";
 import { CODECS } from "../formats/index.ts";
 import type { RelayedBody } from "../translation/reply-flow.ts";
 import type { Bill } from "./bill.ts";
-import type { Order, Outlet } from "./order.ts";
+import type { Order, Outlet, SentEvent } from "./order.ts";
 import { describeAdjustments, errorReply, headerText, idHeaders } from "./reply-headers.ts";
 
 /** Gemini CLI gives up after 60 seconds without headers, and proxies often sooner. */
@@ -21,7 +21,7 @@ export class Delivery {
   private readonly context: ReplyContext;
   private readonly bill: Bill;
   private quietSeconds = 0;
-  private ending?: Parameters<Send>[];
+  private ending?: SentEvent[];
 
   constructor(order: Order, outlet: Outlet, context: ReplyContext, bill: Bill) {
     this.order = order;
@@ -46,13 +46,19 @@ export class Delivery {
 
   tick(): void {
     if (!this.order.request.stream || this.ending || ++this.quietSeconds < QUIET_SECONDS) return;
+    this.keepAlive();
+  }
+
+  /** Opens the stream, if it is not yet open, without any content. */
+  keepAlive(): void {
     this.writer.keepAlive();
     this.flush();
   }
 
   /** From here on the writer's events wait for `complete`. Calling it again discards those that are waiting. */
-  holdEnding(): void {
+  holdEnding(): readonly SentEvent[] {
     this.ending = [];
+    return this.ending;
   }
 
   complete(relayed?: RelayedBody): void {

@@ -13,7 +13,7 @@ import { checkPermission, chooseModel } from "./choose-model.ts";
 import { Delivery } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import type { Running } from "./in-flight.ts";
-import type { Order, Outlet } from "./order.ts";
+import type { Order, Outlet, Source } from "./order.ts";
 import { errorReply, headerText } from "./reply-headers.ts";
 
 /** A request that has been let in, and that will be charged exactly once. */
@@ -25,8 +25,12 @@ interface Admitted extends Resolution {
   account: string | undefined;
 }
 
+export function clientLeft(): GatewayError {
+  return new GatewayError(499, "client_closed_request", "The client left before the reply was complete.");
+}
+
 /** One generation from start to end: admit, route, translate, call, settle, deliver. Every transport runs this. */
-export class Exchange implements Running {
+export class Exchange implements Running, Source {
   private readonly gateway: Gateway;
   private readonly order: Order;
   private readonly outlet: Outlet;
@@ -42,7 +46,6 @@ export class Exchange implements Running {
     this.prefixes = new Prefixes(order.request.turns);
   }
 
-  /** Never rejects: every failure goes to the outlet. */
   async run(): Promise<void> {
     const { inFlight, settings } = this.gateway;
     try {
@@ -64,7 +67,7 @@ export class Exchange implements Running {
   }
 
   clientLeft(): void {
-    this.interrupt(new GatewayError(499, "client_closed_request", "The client left before the reply was complete."));
+    this.interrupt(clientLeft());
   }
 
   drained(): void {
@@ -86,7 +89,7 @@ export class Exchange implements Running {
 
     const head = {
       id,
-      kind: "generate",
+      kind: order.kind ?? "generate",
       modelAsked: request.model,
       model: model.id,
       clientFormat: request.format,
@@ -140,6 +143,8 @@ export class Exchange implements Running {
     const recoveries: Recovery[] = [];
     const { turns: given } = order.request;
     const turns = channel.traits.reasoning ? this.gateway.memory.recall(order.key.id, prefixes, given) : given;
+    const edits = channel.traits.reasoning?.prefixBound ? this.gateway.memory.edits : undefined;
+    const unbound = edits?.recall(order.key.id, prefixes, given);
     if (channel.model !== model) delivery.headers["dragoman-fallback"] = headerText(channel.model.id);
     for (;;) {
       if (this.interruption) throw this.interruption;
@@ -149,7 +154,7 @@ export class Exchange implements Running {
         attempt = new Attempt(
           order,
           channel,
-          { think, autoCache: channel.model.autoCache, turns, prefixes, recoveries },
+          { think, autoCache: channel.model.autoCache, turns, prefixes, recoveries, unbound },
           delivery,
           bill,
         );
@@ -161,6 +166,8 @@ export class Exchange implements Running {
       context.model = channel.model.id;
       context.provenance = attempt.translation;
       const error = await attempt.run();
+      if (!error && recoveries.length && attempt.translation.passThrough)
+        edits?.remember(order.key.id, prefixes, given);
       if (!error || attempt.hasDelivered) return { attempt, error };
       const recovery = recoveryFor(error, attempt.translation, hasChoice);
       if (recovery && !recoveries.includes(recovery)) recoveries.push(recovery);
@@ -174,21 +181,19 @@ export class Exchange implements Running {
     return this.prefixes.before(turns.findIndex(({ role }) => role === "user") + 1).value % 2 ** 32;
   }
 
-  private async succeed({ bill, delivery }: Admitted, { flow, usage, translation, channel }: Attempt): Promise<void> {
+  private async succeed({ bill, delivery }: Admitted, attempt: Attempt): Promise<void> {
+    const { flow, usage, translation, channel, providerId } = attempt;
     const { key, request, keeper } = this.order;
     if (!flow || !usage) throw new Error("A successful attempt has no reply.");
-    delivery.holdEnding();
+    const ending = delivery.holdEnding();
     const { reply, relayed } = flow.finish(usage);
     // Of relayed replies only Chat's are remembered: on the other formats the reasoning is the client's to send back.
     if ((!flow.isRelay || request.format === "chat") && reply.parts.some((part) => part.native)) {
       this.gateway.memory.remember(key.id, this.prefixes, request.turns.length, reply.parts, translation);
     }
-    const writes = keeper?.record({
-      body: delivery.writer.body,
-      channel,
-      providerId: flow.isRelay ? flow.built.id : undefined,
-    });
-    await bill.settle(200, undefined, writes, this.bodies());
+    const writes = keeper?.record({ body: delivery.writer.body, reply, ending, channel, providerId });
+    const adopted = flow.mentions.length ? this.gateway.adoptResources?.(key, request, channel, flow.mentions) : [];
+    await bill.settle(200, undefined, adopted?.length ? adopted.concat(writes ?? []) : writes, this.bodies());
     delivery.complete(relayed);
   }
 
@@ -205,12 +210,13 @@ export class Exchange implements Running {
     const { bill, delivery } = this.admitted;
     try {
       if (this.attempt?.hasDelivered) delivery.flush();
-      delivery.holdEnding();
+      const ending = delivery.holdEnding();
       if (delivery.isOpen) delivery.writer.fail(error);
       const writes = keeper?.record({
         body: delivery.isOpen ? delivery.writer.body : undefined,
-        error,
-        channel: bill.channel,
+        ending,
+        channel: this.attempt?.channel,
+        providerId: this.attempt?.providerId,
       });
       await bill.settle(error.status, error, writes, this.bodies());
     } catch (failure) {

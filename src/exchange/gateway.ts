@@ -3,10 +3,13 @@ import type { Accounts } from "../accounts/accounts.ts";
 import type { Key } from "../accounts/key.ts";
 import type { LedgerEntry } from "../accounts/ledger-entry.ts";
 import type { GatewayError } from "../conversation/errors.ts";
+import type { JsonObject } from "../conversation/json.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import type { CallBody } from "../providers/provider.ts";
 import type { Router } from "../routing/router.ts";
+import type { Channel } from "../routing/served-model.ts";
 import type { Settings } from "../settings/schema.ts";
+import type { Write } from "../store/writes.ts";
 import type { ReasoningMemory } from "../translation/recall.ts";
 import type { InFlight } from "./in-flight.ts";
 
@@ -27,6 +30,8 @@ export interface Gateway {
    * Gives the provider account that holds them, if any.
    */
   checkResources?(key: Key, request: ClientRequest): string | undefined | Promise<string | undefined>;
+  /** What to store so that the key owns the containers and files which these parts of a reply created. */
+  adoptResources?(key: Key, request: ClientRequest, channel: Channel, mentions: readonly JsonObject[]): Write[];
 }
 
 export interface Settled {

@@ -84,7 +84,8 @@ export class ProviderCall implements CallHandler {
 
   onError(error: GatewayError): void {
     // An error status whose body broke off still says that nothing was generated.
-    this.conclude(this.status !== undefined && !this.flow ? this.refusal() : error);
+    if (!this.flow) this.conclude(this.status === undefined ? error : this.refusal());
+    else this.conclude(error.code !== "internal_error" && isWhole(this.flow) ? undefined : error);
   }
 
   private refusal(): GatewayError {
@@ -101,5 +102,16 @@ export class ProviderCall implements CallHandler {
   private unreadable(error: unknown): GatewayError {
     if (error instanceof GatewayError) return scrubbed(this.provider, error);
     return new GatewayError(502, "upstream_interrupted", "The provider's reply could not be read.", { cause: error });
+  }
+}
+
+/** Whether a connection that failed had already brought the whole reply. Some proxies never end a stream cleanly. */
+function isWhole(flow: ReplyFlow): boolean {
+  if (!flow.built.ending) return false;
+  try {
+    flow.end();
+    return flow.built.hasFinalUsage;
+  } catch {
+    return false;
   }
 }

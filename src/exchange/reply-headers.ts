@@ -1,8 +1,9 @@
 import type { Adjustment } from "../conversation/adjustments.ts";
-import type { GatewayError } from "../conversation/errors.ts";
+import { GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { stringifyJson } from "../conversation/json.ts";
 import { CODECS } from "../formats/index.ts";
+import type { ClientHeaders } from "./gateway.ts";
 
 const LONGEST_HEADER = 2000;
 
@@ -18,6 +19,15 @@ export function headerText(text: string): string {
 
 export function describeAdjustments(adjustments: readonly Adjustment[]): string {
   return adjustments.map(({ field, change }) => `${field} (${change})`).join(", ");
+}
+
+/** Refuses a request that asks not to be adjusted, and would be. */
+export function checkStrict(headers: ClientHeaders, adjustments: readonly Adjustment[]): void {
+  if (String(headers["dragoman-strict"]).toLowerCase() !== "true") return;
+  const hints = adjustments.filter(({ kind }) => kind === "hint");
+  if (hints.length === 0) return;
+  const message = `dragoman-strict is on, and this model needs these changes: ${describeAdjustments(hints)}. Make them, or drop the header.`;
+  throw new GatewayError(400, "adjustment_needed", message, { param: hints[0]?.field });
 }
 
 /** An error as a whole HTTP reply in the client's format. */

@@ -10,6 +10,7 @@ import { generateRoutes } from "./generate.ts";
 import { metricsRoute } from "./metrics.ts";
 import { modelRoutes } from "./models/index.ts";
 import { resourceRoutes } from "./resources/index.ts";
+import { responseRoutes } from "./responses/routes.ts";
 import type { Services } from "./services.ts";
 import { Sockets } from "./sockets.ts";
 
@@ -36,6 +37,7 @@ export function createApp(services: Services): FastifyInstance {
     return reply.code(isReady ? 200 : 503).send({ status: isReady ? "ready" : "unavailable" });
   });
   generateRoutes(app, services);
+  responseRoutes(app, services);
   geminiMethodRoutes(app, services);
   modelRoutes(app, services);
   resourceRoutes(app, services);

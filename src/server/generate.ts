@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Format } from "../conversation/format.ts";
 import { Exchange } from "../exchange/exchange.ts";
-import type { Order } from "../exchange/order.ts";
+import type { Order, Source } from "../exchange/order.ts";
 import type { Address } from "../formats/codec.ts";
 import { CODECS } from "../formats/index.ts";
 import { authenticate, queryOf } from "./authenticate.ts";
@@ -16,7 +16,6 @@ export interface GeminiAddress extends Address {
 export function generateRoutes(app: FastifyInstance, services: Services): void {
   app.post("/v1/chat/completions", (request, reply) => generate(services, "chat", request, reply));
   app.post("/v1/messages", (request, reply) => generate(services, "messages", request, reply));
-  app.post("/v1/responses", (request, reply) => generate(services, "responses", request, reply));
 }
 
 export async function generate(
@@ -36,11 +35,11 @@ export async function generate(
   await runOverHttp(new Exchange(gateway, order, outlet), reply);
 }
 
-/** Takes the response over from Fastify, and tells the exchange what the client's socket does. */
-export function runOverHttp(exchange: Exchange, reply: FastifyReply): Promise<void> {
+/** Takes the response over from Fastify, and tells the source what the client's socket does. */
+export function runOverHttp(source: Source, reply: FastifyReply): Promise<void> {
   const response = reply.hijack().raw;
-  response.on("drain", () => exchange.drained());
-  response.on("close", () => response.writableEnded || exchange.clientLeft());
-  if (response.closed) exchange.clientLeft();
-  return exchange.run();
+  response.on("drain", () => source.drained());
+  response.on("close", () => response.writableEnded || source.clientLeft());
+  if (response.closed) source.clientLeft();
+  return source.run();
 }

@@ -1,4 +1,5 @@
 import type { Gateway } from "../exchange/gateway.ts";
+import type { State } from "../state/state.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Bodies } from "./body.ts";
 
@@ -6,5 +7,6 @@ import type { Bodies } from "./body.ts";
 export interface Services {
   gateway: Gateway;
   bodies: Bodies;
+  state: State;
   metrics: Metrics;
 }

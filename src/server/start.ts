@@ -4,9 +4,10 @@ import type { Gateway } from "../exchange/gateway.ts";
 import { InFlight } from "../exchange/in-flight.ts";
 import { createProviders } from "../providers/index.ts";
 import type { Environment, Provider } from "../providers/provider.ts";
-import { checkResources } from "../resources/guard.ts";
+import { adoptResources, checkResources } from "../resources/guard.ts";
 import { Router } from "../routing/router.ts";
 import type { Settings } from "../settings/schema.ts";
+import { State } from "../state/state.ts";
 import { Database } from "../store/database.ts";
 import { captureBodies } from "../telemetry/capture.ts";
 import { startTelemetry } from "../telemetry/index.ts";
@@ -27,6 +28,7 @@ export interface StartOptions {
 export interface RunningServer {
   url: string;
   gateway: Gateway;
+  state: State;
   /** Later requests use the new settings. Running ones finish as they began. */
   reload(settings: Settings): Promise<void>;
   /** Refuses new requests, lets running ones finish and be charged, then closes the database. */
@@ -52,10 +54,12 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     inFlight: new InFlight(),
     observers: [],
     checkResources: (key, request) => checkResources(gateway, key, request),
+    adoptResources: (key, request, channel, mentions) => adoptResources(gateway, key, request, channel, mentions),
   };
   const telemetry = await startTelemetry(gateway, env);
   const captures = captureBodies(gateway);
-  const app = createApp({ gateway, metrics: telemetry.metrics, bodies: new Bodies(gateway) });
+  const state = await State.open(gateway, onError);
+  const app = createApp({ gateway, state, metrics: telemetry.metrics, bodies: new Bodies(gateway) });
   const retired: Map<string, Provider>[] = [];
 
   const stop = async () => {
@@ -67,6 +71,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     await closed;
     clearInterval(sweeper);
     clearTimeout(deadline);
+    await state.close();
     await Promise.all([...retired, providers].flatMap((set) => [...set.values()].map((provider) => provider.close())));
     await captures.stop();
     await accounts.close();
@@ -86,7 +91,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
   };
 
   try {
-    return { url: await app.listen({ host, port, backlog: 4096 }), gateway, reload, stop };
+    return { url: await app.listen({ host, port, backlog: 4096 }), gateway, state, reload, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -3,13 +3,15 @@ import { type AccountTables, accountMigrations } from "./areas/accounts.ts";
 import { type CaptureTables, captureMigrations } from "./areas/captures.ts";
 import { type GatewayTables, gatewayMigrations } from "./areas/gateways.ts";
 import { type ResourceTables, resourceMigrations } from "./areas/resources.ts";
+import { type ResponseTables, responseMigrations } from "./areas/responses.ts";
 import type { Migration } from "./migration.ts";
 
-export type Tables = GatewayTables & AccountTables & ResourceTables & CaptureTables;
+export type Tables = GatewayTables & AccountTables & ResponseTables & ResourceTables & CaptureTables;
 
 export const MIGRATIONS: readonly Migration[] = [
   ...gatewayMigrations,
   ...accountMigrations,
+  ...responseMigrations,
   ...resourceMigrations,
   ...captureMigrations,
 ];

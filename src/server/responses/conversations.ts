@@ -1,0 +1,63 @@
+import type { FastifyInstance, HTTPMethods } from "fastify";
+import * as z from "zod";
+import type { Key } from "../../accounts/key.ts";
+import type { JsonObject } from "../../conversation/json.ts";
+import { anyObject, check } from "../../formats/reading.ts";
+import { readRequest } from "../../formats/responses/read-request.ts";
+import { readPageRequest } from "../../state/paging.ts";
+import { dereference } from "../../state/references.ts";
+import type { Services } from "../services.ts";
+import { type KeyedCall, keyedRoute } from "./keyed-route.ts";
+
+const metadata = z
+  .record(z.string().max(64), z.string().max(512))
+  .refine((pairs) => Object.keys(pairs).length <= 16, "can hold 16 pairs at most")
+  .nullable();
+const items = z.array(anyObject).max(20, "can hold 20 items at most");
+const creation = z.object({ metadata: metadata.optional(), items: items.nullish() });
+const update = z.object({ metadata });
+const addition = z.object({ items });
+
+export function conversationRoutes(app: FastifyInstance, services: Services): void {
+  const { state } = services;
+  const { conversations } = state;
+  const route = keyedRoute(app, services);
+  const owned = (
+    method: HTTPMethods,
+    path: string,
+    handle: (call: KeyedCall, found: JsonObject) => Promise<JsonObject>,
+  ) =>
+    route(method, `/v1/conversations/:id${path}`, async (call) =>
+      handle(call, await conversations.retrieve(call.key.id, call.id)),
+    );
+  /** A malformed item is refused now, since it would make every later response fail. */
+  const accepted = async (key: Key, given: JsonObject[]) => {
+    const input = await dereference(state, key.id, given);
+    readRequest({ model: "any", input });
+    return input;
+  };
+
+  route("POST", "/v1/conversations", async ({ key, readBody }) => {
+    const fields = check(creation, await readBody(), "");
+    return conversations.create(key.id, fields.metadata ?? {}, await accepted(key, fields.items ?? []));
+  });
+  owned("GET", "", async (_call, conversation) => conversation);
+  owned("POST", "", async ({ id, readBody }, conversation) => {
+    const metadata = check(update, await readBody(), "").metadata ?? {};
+    await conversations.setMetadata(id, metadata);
+    return { ...conversation, metadata };
+  });
+  owned("DELETE", "", async ({ id }) => {
+    await conversations.delete(id);
+    return { id, object: "conversation.deleted", deleted: true };
+  });
+  owned("POST", "/items", async ({ key, id, readBody }) =>
+    conversations.add(id, await accepted(key, check(addition, await readBody(), "").items)),
+  );
+  owned("GET", "/items", ({ id, query }) => conversations.page(id, readPageRequest(query)));
+  owned("GET", "/items/:itemId", ({ id, itemId }) => conversations.retrieveItem(id, itemId));
+  owned("DELETE", "/items/:itemId", async ({ id, itemId }, conversation) => {
+    await conversations.deleteItem(id, itemId);
+    return conversation;
+  });
+}

@@ -1,0 +1,104 @@
+import type { Key } from "../accounts/key.ts";
+import { asGatewayError, type GatewayError } from "../conversation/errors.ts";
+import type { JsonObject } from "../conversation/json.ts";
+import type { JsonDocument } from "../conversation/json-document.ts";
+import type { Reply } from "../conversation/reply.ts";
+import type { ClientRequest } from "../conversation/request.ts";
+import { clientLeft, Exchange } from "../exchange/exchange.ts";
+import type { ClientHeaders } from "../exchange/gateway.ts";
+import type { Keeper, Order, Outcome, Outlet, Source } from "../exchange/order.ts";
+import { errorReply } from "../exchange/reply-headers.ts";
+import type { CallBody } from "../providers/provider.ts";
+import type { State } from "./state.ts";
+
+/** A Responses request as it arrived. */
+export interface Arrival {
+  id: string;
+  key: Key;
+  body: JsonObject;
+  /** The bytes that `body` was read from, or is a small change to. */
+  document: JsonDocument;
+  headers: ClientHeaders;
+}
+
+/** A plain reply that was kept from the client. */
+export interface Held {
+  status: number;
+  headers: Record<string, string>;
+  body: CallBody;
+  /** Absent after an error. */
+  reply?: Reply;
+}
+
+/** A Responses request, which may take several exchanges. It passes on to the running one what its client does. */
+export abstract class Job implements Source {
+  protected readonly state: State;
+  protected readonly arrival: Arrival;
+  protected outlet: Outlet;
+  #exchange?: Exchange;
+  #interruption?: GatewayError;
+
+  constructor(state: State, arrival: Arrival, outlet: Outlet) {
+    this.state = state;
+    this.arrival = arrival;
+    this.outlet = outlet;
+  }
+
+  /** What it throws is sent as an error, so it may throw only before the outlet is open. */
+  protected abstract work(): Promise<void>;
+
+  async run(): Promise<void> {
+    try {
+      await this.work();
+    } catch (thrown) {
+      const error = asGatewayError(thrown);
+      const { id } = this.arrival;
+      if (error !== thrown) this.state.gateway.log.error({ request_id: id, err: thrown }, "A request failed.");
+      const { status, headers, body } = errorReply(error, "responses", id);
+      this.outlet.reply(status, headers, body);
+    }
+  }
+
+  interrupt(error: GatewayError): void {
+    this.#interruption ??= error;
+    this.#exchange?.interrupt(error);
+  }
+
+  clientLeft(): void {
+    this.interrupt(clientLeft());
+  }
+
+  drained(): void {
+    this.#exchange?.drained();
+  }
+
+  protected exchange(request: ClientRequest, details: Partial<Order>, outlet = this.outlet): Promise<void> {
+    const { id, key, headers } = this.arrival;
+    const document = request.body === this.arrival.document.value ? this.arrival.document : undefined;
+    this.#exchange = new Exchange(this.state.gateway, { id, key, request, document, headers, ...details }, outlet);
+    if (this.#interruption) this.#exchange.interrupt(this.#interruption);
+    return this.#exchange.run();
+  }
+
+  /** Runs and bills a compaction that is not streamed, and gives its reply to the caller instead of the client. */
+  protected async compact(request: ClientRequest, details: Partial<Order>, keeper?: Partial<Keeper>): Promise<Held> {
+    const held: Held = { status: 500, headers: {}, body: "" };
+    const record = ({ reply }: Outcome) => {
+      held.reply = reply;
+      return [];
+    };
+    const outlet: Outlet = {
+      reply: (status, headers, body) => void Object.assign(held, { status, headers, body }),
+      open: () => {},
+      send: () => {},
+      flush: () => true,
+      end: () => {},
+    };
+    await this.exchange(request, { kind: "compact", keeper: { ...keeper, record }, ...details }, outlet);
+    return held;
+  }
+
+  protected passOn({ status, headers, body }: Held): void {
+    this.outlet.reply(status, headers, body);
+  }
+}

@@ -7,7 +7,7 @@ import type { ResourceKind } from "../store/areas/resources.ts";
 import type { NewResource } from "./registry.ts";
 import { unreadableReply } from "./side-call.ts";
 
-export interface Page {
+interface Page {
   items: JsonObject[];
   /** Where the next page starts, if there is one. */
   next: string | undefined;

@@ -60,7 +60,8 @@ export async function countTokens(
   await admitFree(gateway, key);
 
   const accepts = (channel: Channel) => channel.model === model && (!account || channel.account === account);
-  const deadline = AbortSignal.any([AbortSignal.timeout(PROVIDER_WAIT_MS), ...(signal ? [signal] : [])]);
+  const timeout = AbortSignal.timeout(PROVIDER_WAIT_MS);
+  const deadline = signal ? AbortSignal.any([timeout, signal]) : timeout;
   let passedThrough = false;
   const ask = async (channel: Channel) => {
     const format = chooseFormat(request, channel.formats, channel.traits);
@@ -73,7 +74,7 @@ export async function countTokens(
     signal?.throwIfAborted();
     const error = asGatewayError(thrown);
     // A history may be counted that could not be sent, such as one that ends with the model's turn.
-    if ((passedThrough && isClientsFault(error)) || (error.code === "internal_error" && !deadline.aborted)) throw error;
+    if ((passedThrough && isClientsFault(error)) || (error.code === "internal_error" && !timeout.aborted)) throw error;
     return undefined;
   });
   if (tokens !== undefined) return { tokens, estimated: false };

@@ -95,10 +95,13 @@ export function adoptResources(
   { account }: Channel,
   frames: readonly JsonObject[],
 ): Write[] {
+  const mentioned = frames.flatMap(createdIn).filter(({ id }) => id);
+  if (mentioned.length === 0) return [];
+  // What the key was only granted does not become its own.
   const named = new Set(referencesOf(request).map(({ id }) => id));
   const created = new Map<string, NewResource>();
-  for (const { id, field } of frames.flatMap(createdIn)) {
-    if (!id || named.has(id)) continue;
+  for (const { id, field } of mentioned) {
+    if (named.has(id)) continue;
     const facts =
       field === "file_id"
         ? { kind: "anthropic_file" as const, description: { id, type: "file" } }

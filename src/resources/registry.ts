@@ -20,7 +20,7 @@ export interface NewResource {
   description: JsonObject;
 }
 
-export interface Listing {
+interface Listing {
   kind: ResourceKind;
   limit: number;
   oldestFirst: boolean;

@@ -32,7 +32,7 @@ export interface Answer {
   headers?: Record<string, string>;
 }
 
-export interface ProviderReply {
+interface ProviderReply {
   bytes: Buffer;
   json: JsonObject;
 }

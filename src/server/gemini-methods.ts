@@ -2,6 +2,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { noSuchRoute } from "./errors.ts";
 import { type GeminiAddress, generate } from "./generate.ts";
 import { countGeminiTokens } from "./resources/counting.ts";
+import { geminiEmbedding } from "./resources/embeddings.ts";
 import type { Services } from "./services.ts";
 
 type Method = (
@@ -17,6 +18,8 @@ const METHODS = new Map<string, Method>([
   ["generateContent", generateContent],
   ["streamGenerateContent", generateContent],
   ["countTokens", countGeminiTokens],
+  ["embedContent", geminiEmbedding("one")],
+  ["batchEmbedContents", geminiEmbedding("batch")],
 ]);
 
 /** Serves `POST /{version}/models/{model}:{method}`. A model's name may hold slashes and colons. */

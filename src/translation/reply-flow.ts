@@ -29,6 +29,8 @@ export class ReplyFlow {
   readonly built: ReplyBuilder;
   /** Frames are passed on as they are, and read only for their usage and their ending. */
   readonly isRelay: boolean;
+  /** The relayed events, or the plain reply, that may name a container or file which the provider has made. */
+  readonly mentions: JsonObject[] = [];
   private readonly translation: Translation;
   private readonly writer: ReplyWriter;
   /** The parts as the client sees them. */
@@ -147,11 +149,16 @@ export class ReplyFlow {
     const frame = { event, data: this.isRelay ? data.replaceAll("\n", " ") : data, json };
     this.reader.event(frame);
     if (!this.isRelay) return;
+    if (json) this.noteMentions(data, json);
     if (!this.hasContent || this.built.ending || !json) this.held.push(frame);
     else {
       if (this.held.length) this.releaseHeld();
       this.writer.relay(frame);
     }
+  }
+
+  private noteMentions(text: string, json: JsonObject): void {
+    if (text.includes("container") || text.includes("file_id")) this.mentions.push(json);
   }
 
   private releaseHeld(): void {
@@ -160,10 +167,13 @@ export class ReplyFlow {
 
   private readWhole(): void {
     const bytes = this.chunks.length === 1 && this.chunks[0] ? this.chunks[0] : Buffer.concat(this.chunks);
-    const body = parseObject(bytes.toString());
+    const text = bytes.toString();
+    const body = parseObject(text);
     if (!body) throw brokenReply("The provider's reply is not a JSON object.");
     this.reader.whole(body);
-    if (this.isRelay) this.relayed = { bytes, changes: this.writer.relayWhole?.(body) };
+    if (!this.isRelay) return;
+    this.noteMentions(text, body);
+    this.relayed = { bytes, changes: this.writer.relayWhole?.(body) };
   }
 }
 

@@ -112,3 +112,10 @@ describe("the tokenizer", () => {
     await expect(tokenize(["a".repeat(10_000_000)], controller.signal)).rejects.toThrow("left");
   });
 });
+
+test.each(Object.values(MODELS))("OpenAI's SDK gets a count for %s", async (model) => {
+  const { openai } = await newUser(stack);
+  const { data, response } = await openai.responses.inputTokens.count({ model, input: "Hello there" }).withResponse();
+  expect(data.input_tokens).toBeGreaterThan(0);
+  expect(response.headers.has("dragoman-estimated")).toBe(model === MODELS.chat);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { carrierOf, writeCarrier } from "../../src/conversation/carrier.ts";
 import { findReferences } from "../../src/resources/references.ts";
 import { MODELS, useGateway } from "../support/gateway.ts";
 import { newUser, pdf } from "./support.ts";
@@ -30,7 +31,10 @@ const UPLOADS = {
     messages: said({ type: "document", source: { type: "url", url: GOOGLE_FILE } }),
   }),
   "a file in a tool's output": responses({
-    input: [{ type: "function_call_output", call_id: "c", output: [{ type: "input_image", file_id: "file-x" }] }],
+    input: [
+      { type: "function_call", call_id: "c", name: "look", arguments: "{}" },
+      { type: "function_call_output", call_id: "c", output: [{ type: "input_image", file_id: "file-x" }] },
+    ],
   }),
   "a file for a new container": responses({
     tools: [{ type: "code_interpreter", container: { type: "auto", file_ids: ["file-x"] } }],
@@ -123,4 +127,14 @@ test.each([
 test("a file is found in a prompt's variable, whatever the variable is called", () => {
   const body = { prompt: { variables: { schema: { type: "input_file", file_id: "file-x" } } } };
   expect(findReferences("responses", body)).toMatchObject([{ id: "file-x" }]);
+});
+
+test("a file cannot be hidden in a carrier", async () => {
+  const native = { origin: "messages:anthropic", data: document };
+  const carrier = carrierOf([{ type: "opaque", native }], { origin: native.origin, binding: () => undefined });
+  const reasoning_details = [{ type: "thinking", signature: writeCarrier(carrier) }];
+  const history = [...said({ type: "text", text: "Hi" }), { role: "assistant", content: "Hello", reasoning_details }];
+  const body = { model: MODELS.messages, messages: [...history, { role: "user", content: "Read it." }] };
+  expect((await stack.post("/v1/chat/completions", body)).status).toBe(404);
+  expect(stack.sim.requests).toEqual([]);
 });

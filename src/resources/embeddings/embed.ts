@@ -3,7 +3,7 @@ import { stringifyJson } from "../../conversation/json.ts";
 import { count } from "../../conversation/usage.ts";
 import type { Bill } from "../../exchange/bill.ts";
 import { chooseModel } from "../../exchange/choose-model.ts";
-import { describeAdjustments } from "../../exchange/reply-headers.ts";
+import { checkStrict } from "../../exchange/reply-headers.ts";
 import type { Channel, ServedModel } from "../../routing/served-model.ts";
 import { likelyTokens } from "../gemini.ts";
 import { checkResources } from "../guard.ts";
@@ -82,10 +82,7 @@ class EmbeddingJob {
     const request = this.#request;
     const api = apiOn(channel, request) ?? request.api;
     const adjustments = api === request.api ? [] : request.hints;
-    if (adjustments.length > 0 && String(this.#caller.headers["dragoman-strict"]).toLowerCase() === "true") {
-      const message = `dragoman-strict is on, and this model needs these changes: ${describeAdjustments(adjustments)}.`;
-      throw new GatewayError(400, "adjustment_needed", message, { param: adjustments[0]?.field });
-    }
+    checkStrict(this.#caller.headers, adjustments);
     Object.assign(this.#bill, { channel, upstreamFormat: api.format, adjustments });
     this.#upstreamModel = channel.upstreamModel;
 

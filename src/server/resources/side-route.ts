@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Key } from "../../accounts/key.ts";
-import { GatewayError } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
+import { clientLeft } from "../../exchange/exchange.ts";
 import type { Running } from "../../exchange/in-flight.ts";
 import { idHeaders } from "../../exchange/reply-headers.ts";
 import type { Answer, Caller } from "../../resources/side-call.ts";
@@ -24,7 +24,7 @@ export async function serve(
   const controller = new AbortController();
   const { signal } = controller;
   const running: Running = { tick() {}, interrupt: (error) => controller.abort(error) };
-  const onClose = () => running.interrupt(new GatewayError(499, "client_closed_request", "The client left."));
+  const onClose = () => running.interrupt(clientLeft());
   gateway.inFlight.enter(running, gateway.settings.limits.max_concurrent_requests);
   reply.raw.on("close", onClose);
   if (reply.raw.closed) onClose();

@@ -9,12 +9,13 @@ export interface Running {
 
 /** The requests that are running. One timer serves them all, and a shutdown waits for them. */
 export class InFlight {
-  private readonly running = new Set<Running>();
+  /** Not a Set, whose discarded tables keep their entries alive until the next full garbage collection. */
+  private readonly running: Running[] = [];
   private readonly timer = setInterval(() => this.tick(), 1000).unref();
   private onDrained?: () => void;
 
   get size(): number {
-    return this.running.size;
+    return this.running.length;
   }
 
   get isDraining(): boolean {
@@ -23,33 +24,34 @@ export class InFlight {
 
   enter(request: Running, limit: number): void {
     if (this.isDraining) throw shuttingDown();
-    if (this.running.size >= limit) {
+    if (this.running.length >= limit) {
       const message = `The gateway is serving its limit of ${limit} requests at once. Try again shortly.`;
       throw new GatewayError(503, "too_many_requests_in_flight", message, { retryAfter: 1 });
     }
-    this.running.add(request);
+    this.running.push(request);
   }
 
   tick(): void {
-    for (const request of this.running) request.tick();
+    for (const request of [...this.running]) request.tick();
   }
 
   leave(request: Running): void {
-    this.running.delete(request);
-    if (this.running.size === 0) this.onDrained?.();
+    const position = this.running.indexOf(request);
+    if (position >= 0) this.running.splice(position, 1);
+    if (this.running.length === 0) this.onDrained?.();
   }
 
   /** Refuses new requests, and resolves when the last running one has been charged. */
   async drain(): Promise<void> {
     await new Promise<void>((resolve) => {
       this.onDrained = resolve;
-      if (this.running.size === 0) resolve();
+      if (this.running.length === 0) resolve();
     });
     clearInterval(this.timer);
   }
 
   interruptAll(): void {
-    for (const request of this.running) request.interrupt(shuttingDown());
+    for (const request of [...this.running]) request.interrupt(shuttingDown());
   }
 }
 

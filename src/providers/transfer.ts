@@ -35,7 +35,8 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
 
   start(dispatcher: Dispatcher, options: Dispatcher.DispatchOptions): void {
     if (this.#over) return;
-    if (!(options.body instanceof Readable)) this.#resend = () => dispatcher.dispatch(options, this);
+    // V8 puts an arrow function that is assigned to a property in old space, where it would keep the whole request.
+    if (!(options.body instanceof Readable)) this.#resend = dispatcher.dispatch.bind(dispatcher, options, this);
     dispatcher.dispatch(options, this);
   }
 

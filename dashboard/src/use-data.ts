@@ -1,5 +1,7 @@
 import { useEffect, useEffectEvent, useState } from "react";
 
+const LONGEST_WAIT_MS = 60_000;
+
 export interface Data<T> {
   /** The last that arrived. It stays while the next loads, so that the page does not jump. */
   value?: T;
@@ -18,13 +20,16 @@ export function useData<T>(load: () => Promise<T>, identity: unknown = null, ref
     let isCurrent = true;
     let timer: number | undefined;
     const run = async (isFirst: boolean) => {
+      const started = performance.now();
       if (isFirst || !document.hidden) {
         await loadLatest().then(
           (value) => isCurrent && setState({ value }),
           (error: Error) => isCurrent && setState(({ value }) => ({ value: isFirst ? undefined : value, error })),
         );
       }
-      if (isCurrent && refreshMs) timer = window.setTimeout(run, refreshMs, false);
+      // A slow search is repeated less often, so that an open tab never keeps the database busy.
+      const wait = Math.max(refreshMs, Math.min((performance.now() - started) * 10, LONGEST_WAIT_MS));
+      if (isCurrent && refreshMs) timer = window.setTimeout(run, wait, false);
     };
     run(true);
     return () => {

@@ -33,7 +33,7 @@ export async function* requestLog(
   const isWanted = all([
     ledgerRows(filter, intervalOf(filter)),
     ...(filter.status === undefined ? [] : [sql`status = ${filter.status}`]),
-    ...(filter.failed === undefined ? [] : [sql`failed = ${Number(filter.failed)}`]),
+    ...(filter.failed === undefined ? [] : [sql`failed = ${sql.lit(Number(filter.failed))}`]),
   ]);
   for (const { first, last } of await stretchesToSearch(database, filter)) {
     let upTo = Math.min(last, before - 1);

@@ -119,6 +119,8 @@ async function createTables({ schema, engine, counter }: Builder): Promise<void>
       .addColumn("first_token_ms", "bigint")
       .$call(required("text", "detail")),
     schema.createIndex("ledger_by_id").unique().on("ledger").column("id"),
+    // Costs a request that succeeds nothing, and spares a search for a rare failure the rest of the ledger.
+    schema.createIndex("ledger_failures").on("ledger").column("seq").where(sql.ref("failed"), "=", 1),
     engine === "sqlite" ? usage.modifyEnd(sql`without rowid`) : usage,
     schema.createTable("marks").addColumn("name", "text", primaryKey).$call(required("bigint", "value")),
     schema.createTable("rate_windows").addColumn("key_id", "text", primaryKey).$call(required("text", "seconds")),

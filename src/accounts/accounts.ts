@@ -1,3 +1,4 @@
+import { databaseUnavailable } from "../conversation/errors.ts";
 import { count } from "../conversation/usage.ts";
 import type { Database } from "../store/database.ts";
 import { Gateways, type Pulse } from "../store/gateways.ts";
@@ -8,7 +9,6 @@ import { Keys } from "./keys.ts";
 import { LocalCounters } from "./local-counters.ts";
 import { countRequest } from "./rate-window.ts";
 import { Recorder } from "./recorder.ts";
-import { databaseUnavailable } from "./refusals.ts";
 import { rollUp } from "./rollups.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { WaitingRoom } from "./waiting-room.ts";

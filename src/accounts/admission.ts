@@ -1,4 +1,5 @@
 import type { Pricing } from "../catalog/pricing.ts";
+import { databaseUnavailable } from "../conversation/errors.ts";
 import type { Write } from "../store/writes.ts";
 import { type Demand, judge, type Verdict } from "./budget.ts";
 import type { Counters } from "./counters.ts";
@@ -7,7 +8,7 @@ import { type LedgerEntry, rowOfEntry } from "./ledger-entry.ts";
 import { periodStart } from "./periods.ts";
 import { correctTokens } from "./rate-window.ts";
 import type { Recorder } from "./recorder.ts";
-import { budgetReserved, budgetSpent, cancelled, databaseUnavailable, unpricedModel } from "./refusals.ts";
+import { budgetReserved, budgetSpent, cancelled, unpricedModel } from "./refusals.ts";
 import type { WaitingRoom } from "./waiting-room.ts";
 
 export interface Reservation extends Demand {

@@ -1,12 +1,12 @@
 import { hash, randomBytes } from "node:crypto";
 import { sql, type Transaction } from "kysely";
-import { GatewayError } from "../conversation/errors.ts";
+import { databaseUnavailable, GatewayError } from "../conversation/errors.ts";
 import type { KeyRow } from "../store/areas/accounts.ts";
 import type { Database } from "../store/database.ts";
 import { shared } from "../store/repeat.ts";
 import type { Tables } from "../store/schema.ts";
 import { ADMIN_KEY_ID, type Key, keyOfRow, type Limits, statusOf } from "./key.ts";
-import { databaseUnavailable, expiredKey, invalidKey, unknownKeyId } from "./refusals.ts";
+import { expiredKey, invalidKey, unknownKeyId } from "./refusals.ts";
 
 /** A key with its secret, which is known only now. */
 export interface IssuedKey {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { databaseUnavailable } from "../conversation/errors.ts";
 import type { Database } from "../store/database.ts";
 import { RefusedWrite } from "../store/group-commit.ts";
 import type { Write } from "../store/writes.ts";
-import { databaseUnavailable } from "./refusals.ts";
 
 /** A commit that failed, and that the books cannot do without. */
 interface Debt {

@@ -57,8 +57,3 @@ export function unpricedModel(): GatewayError {
 export function cancelled(): GatewayError {
   return new GatewayError(499, "cancelled", "The request was cancelled while it waited for budget.");
 }
-
-export function databaseUnavailable(cause?: unknown): GatewayError {
-  const message = "The gateway cannot write to its database, and serves nothing unrecorded. Try again shortly.";
-  return new GatewayError(503, "database_unavailable", message, { retryAfter: 1, cause });
-}

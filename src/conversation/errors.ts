@@ -45,9 +45,26 @@ export function unsupported(param: string, problem: string): GatewayError {
   return new GatewayError(400, "unsupported_parameter", `${param}: ${problem}`, { param });
 }
 
+export function databaseUnavailable(cause?: unknown): GatewayError {
+  const message = "The gateway cannot write to its database, and serves nothing unrecorded. Try again shortly.";
+  return new GatewayError(503, "database_unavailable", message, { retryAfter: 1, cause });
+}
+
+/** The database cannot be used just now. Its message is for the operator: a client hears `databaseUnavailable`. */
+export class DatabaseOutage extends Error {
+  override name = "DatabaseOutage";
+
+  constructor(cause: unknown) {
+    // A host name with several addresses fails once for each.
+    const first = cause instanceof AggregateError ? cause.errors[0] : cause;
+    super(first instanceof Error ? first.message : String(first), { cause });
+  }
+}
+
 /** Hides the text of an unexpected exception, which could name a path, an address or a secret. */
 export function asGatewayError(error: unknown): GatewayError {
   if (error instanceof GatewayError) return error;
+  if (error instanceof DatabaseOutage) return databaseUnavailable(error);
   return new GatewayError(
     500,
     "internal_error",

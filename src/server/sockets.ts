@@ -19,6 +19,10 @@ export class Sockets {
     this.#gateway = gateway;
     const timer = setInterval(() => this.#watchReaders(), LOOK_EVERY_MS).unref();
     app.server.on("connection", (socket) => this.#accept(socket)).on("close", () => clearInterval(timer));
+    app.server.prependListener("upgrade", ({ headers, socket }) => {
+      // Without the header it is served as an ordinary request, and refused below.
+      if (this.#surplus.has(socket)) delete headers.upgrade;
+    });
     app.addHook("onRequest", ({ raw, url }, reply, done) => {
       // Node never closes a pipelined response that is still queued, so whatever it held would be held for ever.
       if (!reply.raw.socket) return void reply.raw.once("socket", () => done());
@@ -34,6 +38,8 @@ export class Sockets {
   }
 
   #accept(socket: Socket): void {
+    // A socket whose upgrade was declined arrives a second time.
+    if (this.#open.has(socket) || this.#surplus.has(socket)) return;
     const group = this.#open.size < this.#gateway.settings.limits.max_sockets ? this.#open : this.#surplus;
     if (group === this.#surplus) {
       const deadline = setTimeout(() => socket.destroy(), group.size < MOST_SURPLUS ? SURPLUS_WAIT_MS : 0);

@@ -1,3 +1,4 @@
+import { DatabaseOutage } from "../conversation/errors.ts";
 import type { Engine } from "./engine.ts";
 import { type Write, WritePlanner } from "./writes.ts";
 
@@ -56,7 +57,7 @@ export class GroupCommit {
     } catch (error) {
       const isRefusal = error instanceof TypeError || this.#engine.blamesStatement(error);
       if (isRefusal && group.length > 1) for (const caller of group) await this.#write([caller]);
-      else for (const caller of group) caller.reject(isRefusal ? new RefusedWrite(error) : error);
+      else for (const caller of group) caller.reject(isRefusal ? new RefusedWrite(error) : new DatabaseOutage(error));
     }
   }
 }

@@ -1,5 +1,6 @@
 import { type Dialect, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } from "kysely";
 import pg from "pg";
+import { DatabaseOutage } from "../conversation/errors.ts";
 import { driverOver, type Engine, narrowed, type Row, type Session, type Statement } from "./engine.ts";
 
 // Bad data, a broken constraint, a deadlock, bad SQL and a value too large.
@@ -82,11 +83,15 @@ function parseNumber(text: string): number | bigint {
 function dialectOver(connections: pg.Pool): Dialect {
   const begin = { write: "begin", read: "begin isolation level repeatable read read only" };
   return {
-    createDriver: () => driverOver(async () => sessionOver(await connections.connect()), begin),
+    createDriver: () => driverOver(async () => sessionOver(await connections.connect().catch(outage)), begin),
     createAdapter: () => new PostgresAdapter(),
     createQueryCompiler: () => new PostgresQueryCompiler(),
     createIntrospector: (db) => new PostgresIntrospector(db),
   };
+}
+
+function outage(error: unknown): never {
+  throw new DatabaseOutage(error);
 }
 
 function sessionOver(client: pg.PoolClient): Session {
@@ -97,7 +102,7 @@ function sessionOver(client: pg.PoolClient): Session {
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     } catch (error) {
       isBroken ||= !(error instanceof pg.DatabaseError) || error.severity === "FATAL";
-      throw error;
+      throw isBroken ? new DatabaseOutage(error) : error;
     }
   }
   return {

@@ -14,12 +14,16 @@ export interface Telemetry {
 export async function startTelemetry(gateway: Gateway, env: Environment): Promise<Telemetry> {
   const metrics = new Metrics(gateway);
   const traces = await startTraces(gateway, env);
+  // Some routes throw the error that they have charged for, which then must not count as a refusal too.
+  const charged = new WeakSet<object>();
   gateway.observers.push((settled) => {
+    if (settled.entry.error) charged.add(settled.entry.error);
     metrics.settled(settled.entry);
     logRequest(gateway.log, settled);
     traces?.settled(settled);
   });
   gateway.onRefusal = (requestId, error) => {
+    if (charged.has(error)) return;
     metrics.refused(error);
     gateway.log.debug({ request_id: requestId, status: error.status, code: error.code }, "A request was refused.");
   };

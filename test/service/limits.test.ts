@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
+import { WebSocket } from "ws";
 import { ADMIN_KEY, MODELS } from "../support/gateway.ts";
 import { errorIn, FORMATS, read, requestFor, sample } from "./calls.ts";
 import { eventually, useService } from "./support.ts";
@@ -65,11 +66,14 @@ describe.each(FORMATS)("a %s request is refused at once", (format) => {
 });
 
 it("answers a connection past the limit with a 503, and keeps serving the others", async () => {
-  stack.sim.inject({ type: "pace", ms: 10 });
+  stack.sim.inject({ type: "pace", ms: 20 });
   const running = await stack.send("chat", { stream: true });
   await withLimits({ max_sockets: 1 }, async () => {
     const answer = (await (await rawCall("messages")).toArray()).join("");
     expect(answer).toMatch(/^HTTP\/1.1 503.*retry-after: 1.*"type":"error".*too_many_connections/s);
+    const headers = { authorization: `Bearer ${ADMIN_KEY}` };
+    const [refusal] = await once(new WebSocket(`${stack.url}/v1/responses`, { headers }), "error");
+    expect(refusal.message).toContain("503");
     expect((await read("chat", running)).isAnswered).toBe(true);
   });
 });

@@ -77,7 +77,7 @@ test("commits fail while another process holds the file, and work again afterwar
   const other = new Libsql(path);
   other.exec("begin immediate");
   const failure = await database.commit([gateway("a")]).catch((error) => error);
-  expect(failure).toMatchObject({ code: "SQLITE_BUSY" });
+  expect(failure).toMatchObject({ name: "DatabaseOutage", cause: { code: "SQLITE_BUSY" } });
   expect(failure).not.toBeInstanceOf(RefusedWrite);
   await expect(database.query.transaction().execute(async () => {})).rejects.toThrow("locked");
   await expect(database.query.deleteFrom("gateways").returning("id").execute()).rejects.toThrow("locked");

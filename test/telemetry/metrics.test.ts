@@ -25,6 +25,8 @@ it("counts what the ledger records, however often it is scraped", async () => {
   await stack.call("chat", { model: "unknown" });
   stack.sim.inject({ type: "status", status: 500 });
   await stack.call("gemini");
+  stack.sim.inject({ type: "status", status: 400 });
+  await stack.post("/v1/embeddings", { model: "text-embedding-3-small", input: "Hello" });
   await scrape();
   const metrics = await scrape();
   const expected = {
@@ -41,6 +43,7 @@ it("counts what the ledger records, however often it is scraped", async () => {
     'dragoman_refusals_total{status="401"}': 1,
     'dragoman_refusals_total{status="400"}': 1,
     'dragoman_channels{provider="messages",state="cooling"}': 1,
+    'dragoman_requests_total{model="text-embedding-3-small",provider="responses",format="chat",status="400"}': 1,
     dragoman_requests_in_flight: 0,
     dragoman_database_up: 1,
   };

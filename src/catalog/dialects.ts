@@ -57,6 +57,8 @@ export interface Dialect {
   /** A final assistant turn is continued, not answered. */
   prefills?: boolean;
   webSearch?: readonly ("maxUses" | "allowedDomains" | "blockedDomains" | "location")[];
+  /** Combines its search with function tools only when asked to put the search's own calls in the reply. */
+  showsHostedCalls?: boolean;
   /** `marks`: nothing is cached unless marked. `prefix`: the same, and one top-level mark covers the whole prompt. */
   caching?: "marks" | "prefix" | "breakpoints";
   chat?: ChatDialect;
@@ -229,6 +231,8 @@ export const DIALECTS = {
   },
 } as const satisfies Record<string, Dialect>;
 
+const geminiDeveloperApi: Dialect = { ...DIALECTS.gemini, showsHostedCalls: true };
+
 const CHAT_SERVERS = ["deepseek", "openrouter", "vllm", "ollama", "llamacpp", "groq", "mistral", "google"] as const;
 
 /** What the settings say of a provider. */
@@ -240,7 +244,7 @@ export interface Server {
 }
 
 export function dialectOf(format: Format, server: Server, modelVendor: string | undefined): Dialect {
-  if (format === "gemini") return DIALECTS.gemini;
+  if (format === "gemini") return server.type === "vertex" ? DIALECTS.gemini : geminiDeveloperApi;
   if (format === "responses") return DIALECTS.openaiResponses;
   if (format === "messages") {
     if (server.type === "bedrock") return DIALECTS.anthropicOnBedrock;

@@ -1,6 +1,6 @@
 import { mintId } from "../../conversation/ids.ts";
 import { isObject, type JsonObject } from "../../conversation/json.ts";
-import { asList, asObjects } from "../../conversation/loose.ts";
+import { asList, asObjects, asText } from "../../conversation/loose.ts";
 import { CallSorter } from "./call-sorter.ts";
 
 /** Supplies what a relayed stream lacks and OpenAI's SDK cannot do without. A stream in good order is left as it is. */
@@ -13,6 +13,13 @@ export class ChunkRepair {
 
   /** Changes the chunk in place, and says whether it had to. */
   repair(chunk: JsonObject): boolean {
+    // The SDK ignores the usage of a chunk that has no id.
+    const lacksId = chunk.id === "" && Boolean(chunk.usage);
+    if (lacksId) chunk.id = mintId("chatcmpl");
+    return this.repairChoice(chunk) || lacksId;
+  }
+
+  private repairChoice(chunk: JsonObject): boolean {
     const choice = asList(chunk.choices).find((given) => isObject(given) && !given.index);
     if (!isObject(choice)) return false;
     this.hasFinished ||= Boolean(choice.finish_reason);
@@ -22,6 +29,10 @@ export class ChunkRepair {
     let isChanged = !this.hasRole && !delta.role;
     if (isChanged) delta.role = "assistant";
     this.hasRole = true;
+    if (Array.isArray(delta.content)) {
+      Object.assign(delta, flattened(asObjects(delta.content)));
+      isChanged = true;
+    }
     if (delta.tool_calls)
       for (const call of asObjects(delta.tool_calls)) isChanged = this.repairCall(call) || isChanged;
     return isChanged;
@@ -46,4 +57,11 @@ export class ChunkRepair {
     }
     return true;
   }
+}
+
+/** Mistral streams lists, with the reasoning inside them, where clients join strings. */
+function flattened(blocks: JsonObject[]): JsonObject {
+  const textIn = (list: JsonObject[]) => list.map(({ text }) => asText(text)).join("");
+  const reasoning = textIn(blocks.flatMap(({ thinking }) => asObjects(thinking)));
+  return { content: textIn(blocks), reasoning_content: reasoning || undefined };
 }

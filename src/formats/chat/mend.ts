@@ -6,7 +6,13 @@ import type { ClientRequest } from "../../conversation/request.ts";
 import { type AssistantTurn, callsOf } from "../../conversation/turns.ts";
 import type { Mending } from "../codec.ts";
 import { changedMembers } from "../patching.ts";
-import { echoReasoning, outputLimitField, writeReasoning, writeSettings } from "./write-request.ts";
+import {
+  contentWithThinking,
+  echoReasoning,
+  outputLimitField,
+  writeReasoning,
+  writeSettings,
+} from "./write-request.ts";
 
 export function mend(request: ClientRequest, target: Target, mending: Mending): JsonObject {
   const { body, stream } = request;
@@ -18,8 +24,8 @@ export function mend(request: ClientRequest, target: Target, mending: Mending): 
   } else if (stream && streamOptions.include_usage !== true) {
     changes.stream_options = { ...streamOptions, include_usage: true };
   }
-  const needsEcho = target.dialect.chat?.needsReasoningEcho && request.tools.length > 0;
-  const isPicky = refusesDeveloper(target);
+  const needsEcho = target.dialect.chat?.needsReasoningEcho;
+  const isPicky = target.dialect.chat?.messageFields || refusesDeveloper(target);
   if (request.translatedHistory || needsEcho || isPicky || mending.turns !== request.turns || mending.callIds.size) {
     const messages = mendMessages(request, target, mending);
     if (messages) changes.messages = messages;
@@ -31,7 +37,11 @@ function refusesDeveloper({ dialect }: Target): boolean {
   return dialect.vendor !== undefined && !dialect.developerRole;
 }
 
-function mendSettings({ body, settings: asked }: ClientRequest, target: Target, { settings }: Mending): JsonObject {
+function mendSettings({ body, settings: asked }: ClientRequest, target: Target, mending: Mending): JsonObject {
+  // A server that is not the model's maker knows best what its own bare switch means.
+  const { mode, effort, budget } = asked.reasoning ?? {};
+  const keepsSwitch = mode === "on" && !effort && !budget && !target.dialect.vendor && mending.settings.reasoning;
+  const settings = keepsSwitch ? { ...mending.settings, reasoning: asked.reasoning } : mending.settings;
   const changes =
     settings === asked ? {} : changedMembers(body, writeSettings(asked, target), writeSettings(settings, target));
 
@@ -83,8 +93,14 @@ function mendAssistant(
   const wasTranslated = details === null || entries.some((entry) => isCarrier(entry.signature ?? entry.data));
   const changes: JsonObject = wasTranslated ? { reasoning_details: undefined, reasoning_content: undefined } : {};
   for (const [name, value] of Object.entries(echoReasoning(turn, request.tools.length > 0, target))) {
-    if (wasTranslated || message[name] === undefined || message[name] === null) changes[name] = value;
+    // What is remembered is whole, and a stream helper may have kept only the last delta.
+    const isBetter = value ? value !== message[name] : typeof message[name] !== "string";
+    if (wasTranslated || isBetter) changes[name] = value;
   }
+  const content = !Array.isArray(message.content) && contentWithThinking(turn, target);
+  if (content) changes.content = content;
+  const allowed = target.dialect.chat?.messageFields;
+  if (allowed) for (const name of Object.keys(message)) if (!allowed.includes(name)) changes[name] = undefined;
   const calls = callsOf(turn.parts);
   if (calls.some(({ id, native }) => callIds.has(id) || native?.origin === target.origin)) {
     changes.tool_calls = asObjects(message.tool_calls).map((call, index) => ({

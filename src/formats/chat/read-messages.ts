@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isCarrier } from "../../conversation/carrier.ts";
 import { invalidRequest } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
@@ -148,7 +149,9 @@ function readReasoningDetails(details: JsonObject[], turn: AssistantTurn, readin
   for (const detail of details) {
     const { signature, data, format } = detail;
     text += asText(detail.thinking ?? detail.text);
-    if (!signature && !data) continue;
+    // OpenRouter's signature without its text is the last delta of a stream, and is refused as it stands.
+    const isFragment = detail.type === "reasoning.text" && !text && !isCarrier(signature);
+    if ((!signature && !data) || isFragment) continue;
     if (!reading.takeCarrier(turn, signature ?? data)) {
       const isClaude = format
         ? asText(format).startsWith("anthropic")

@@ -104,22 +104,32 @@ function writeMedia({ kind, source, name, detail }: MediaPart): JsonObject {
 }
 
 function writeAssistant(turn: AssistantTurn, hasTools: boolean, target: Target): JsonObject {
-  let text = "";
-  const thinking: JsonObject[] = [];
-  for (const part of turn.parts) {
-    if (part.type === "text" || part.type === "refusal") text += part.text;
-    else if (part.type === "reasoning" && part.native?.data.field === "content") {
-      thinking.push({ type: "thinking", thinking: [{ type: "text", text: part.text }] });
-    }
-  }
   const calls = callsOf(turn.parts).map((call) => ({ ...writeCall(call), extra_content: call.native?.data.extra }));
-  const content = thinking.length && text ? [...thinking, { type: "text", text }] : thinking;
   return {
     role: "assistant",
-    content: content.length ? content : text || (calls.length ? null : ""),
+    content: contentWithThinking(turn, target) ?? (spokenText(turn) || (calls.length ? null : "")),
     tool_calls: calls.length ? calls : undefined,
     ...echoReasoning(turn, hasTools, target),
   };
+}
+
+function spokenText({ parts }: AssistantTurn): string {
+  let text = "";
+  for (const part of parts) if (part.type === "text" || part.type === "refusal") text += part.text;
+  return text;
+}
+
+/** The content for a server that put its reasoning there, as Mistral does. */
+export function contentWithThinking(turn: AssistantTurn, { origin }: Target): JsonObject[] | undefined {
+  const blocks: JsonObject[] = [];
+  for (const part of turn.parts) {
+    if (part.type === "reasoning" && part.native?.origin === origin && part.native.data.field === "content") {
+      blocks.push({ type: "thinking", thinking: [{ type: "text", text: part.text }] });
+    }
+  }
+  if (blocks.length === 0) return undefined;
+  const text = spokenText(turn);
+  return text ? [...blocks, { type: "text", text }] : blocks;
 }
 
 /** The members in which a turn's reasoning goes back: each server gets it in the field where it put it. */

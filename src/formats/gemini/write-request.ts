@@ -33,7 +33,7 @@ export function writeRequest(request: Request, target: Target): JsonObject {
     systemInstruction: system && { parts: system.parts.map(writeInput) },
     contents,
     tools: groups.length ? groups : undefined,
-    toolConfig: tools.length ? writeToolConfig(request) : undefined,
+    toolConfig: tools.length ? writeToolConfig(request, target) : undefined,
     ...writeSettings(request.settings, target),
     continuationToken: request.resumeToken,
   };
@@ -156,11 +156,23 @@ function writeTool(tool: Tool): JsonObject {
   };
 }
 
-function writeToolConfig({ settings: { toolChoice }, tools }: Request): JsonObject | undefined {
+function writeToolConfig(request: Request, { dialect }: Target): JsonObject | undefined {
+  const showsSearch = request.webSearch && dialect.showsHostedCalls;
+  return unlessEmpty({
+    functionCallingConfig: writeCallingConfig(request, showsSearch === true),
+    includeServerSideToolInvocations: showsSearch,
+  });
+}
+
+/** Where the search shows its calls, `VALIDATED` takes the place of `AUTO`. */
+function writeCallingConfig(
+  { settings: { toolChoice }, tools }: Request,
+  showsSearch: boolean,
+): JsonObject | undefined {
   const allowedFunctionNames = toolChoice?.among?.map(({ name }) => name);
-  if (toolChoice?.mode === "none") return { functionCallingConfig: { mode: "NONE" } };
-  if (toolChoice?.mode === "required") return { functionCallingConfig: { mode: "ANY", allowedFunctionNames } };
-  const isValidated = allowedFunctionNames || tools.some((tool) => tool.type === "function" && tool.strict);
-  if (isValidated) return { functionCallingConfig: { mode: "VALIDATED", allowedFunctionNames } };
-  return toolChoice && { functionCallingConfig: { mode: "AUTO" } };
+  if (toolChoice?.mode === "none") return { mode: "NONE" };
+  if (toolChoice?.mode === "required") return { mode: "ANY", allowedFunctionNames };
+  const isStrict = tools.some((tool) => tool.type === "function" && tool.strict);
+  if (allowedFunctionNames || isStrict || showsSearch) return { mode: "VALIDATED", allowedFunctionNames };
+  return toolChoice && { mode: "AUTO" };
 }

@@ -53,6 +53,7 @@ export class ResponsesReader implements ReplyReader {
         if (count(json.summary_index) > 0) this.readDelta(json.type, index, "\n\n");
         break;
       case "response.output_item.added":
+        if (this.finished.has(index)) break;
         if (!this.live) this.start(index, asObject(json.item));
         else if (this.live.index !== index)
           this.waiting.set(index, { item: asObject(json.item), deltas: [], isDone: false });
@@ -86,7 +87,7 @@ export class ResponsesReader implements ReplyReader {
     const output = asObjects(response.output);
     // Some servers leave items out of the last event, and then positions in it say nothing.
     if (output.length > this.finished.size) for (const [index, item] of output.entries()) this.itemDone(index, item);
-    while (this.live) this.itemDone(this.live.index, {});
+    while (this.live) this.advance({}, this.live);
     const searches = asObject(asObject(response.tool_usage).web_search).num_requests;
     if (searches !== undefined) reply.usage.webSearches = count(searches);
     const reason = asObject(response.incomplete_details).reason;
@@ -137,7 +138,12 @@ export class ResponsesReader implements ReplyReader {
       this.waiting.set(index, { item, deltas: [], isDone: true });
       return;
     }
-    this.finish(item, this.live ?? this.start(index, item));
+    this.advance(item, this.live ?? this.start(index, item));
+  }
+
+  /** Finishes the live item, and catches up with those that waited for it. */
+  private advance(item: JsonObject, current: LiveItem): void {
+    this.finish(item, current);
     for (const [next, waiting] of this.waiting) {
       this.waiting.delete(next);
       const live = this.start(next, waiting.item);

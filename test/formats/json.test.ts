@@ -1,0 +1,45 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseJson, parseObject, stringifyJson } from "../../src/conversation/json.ts";
+import { JsonDocument } from "../../src/conversation/json-document.ts";
+
+const RUNS = { seed: 2027, numRuns: 300 };
+const text = fc.string({ unit: fc.constantFrom(...'a"\\,:{}[] é🌦1e'), maxLength: 6 });
+const value = fc.oneof(text, fc.integer(), fc.array(text), fc.dictionary(text, text));
+const name = fc.oneof(fc.constantFrom("model", "é", "__proto__", "toString"), text);
+const members = (values) => fc.uniqueArray(fc.tuple(name, values), { selector: ([key]) => key, maxLength: 5 });
+
+test("a patched document has the changes, and the original bytes of every other member", () => {
+  const changed = members(fc.option(value, { nil: undefined }));
+  const around = fc.constantFrom("", " \n", "\ufeff");
+  const property = fc.property(members(value), changed, around, (given, changes, start) => {
+    const written = given.map(([key, member]) => `${JSON.stringify(key)} :\t${JSON.stringify(member, null, 1)}`);
+    const document = new JsonDocument(Buffer.from(`${start}{ ${written.join(" , ")} }\n`));
+    const patched = Buffer.concat(document.patched(Object.fromEntries(changes))).toString();
+    const expected = JSON.stringify(Object.fromEntries([...given, ...changes]));
+    expect(JSON.parse(patched)).toEqual(JSON.parse(expected));
+    for (const [index, [key]] of given.entries()) {
+      if (!changes.some(([other]) => other === key)) expect(patched).toContain(written[index]);
+    }
+  });
+  fc.assert(property, RUNS);
+});
+
+test("a number that a double cannot hold is written as it was read", () => {
+  const long = fc.bigInt({ min: 10n ** 17n, max: 10n ** 40n }).map(String);
+  const literal = fc.oneof(
+    long,
+    long.map((digits) => `-0.${digits}`),
+    fc.constantFrom("1e400", "1e-400"),
+  );
+  const property = fc.property(literal, text, (number, beside) => {
+    const json = `{"a":[${JSON.stringify(beside)},${number}],"b":"${number}"}`;
+    expect(stringifyJson(parseJson(json))).toBe(json);
+    expect(stringifyJson(new JsonDocument(Buffer.from(json)).value)).toBe(json);
+  });
+  fc.assert(property, RUNS);
+});
+
+test("a long number does not make bad JSON good", () => {
+  expect(parseObject('{"a":12345678901234567890,12345678901234567890:1}')).toBeUndefined();
+});

@@ -5,9 +5,10 @@ export const DEEPEST_NESTING = 128;
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+const OPENING_BRACE = 0x7b;
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
-/** Where a top-level member lies in the text, from its name to the comma or brace after its value. */
+/** Where a top-level member lies, from its name to the comma or brace after its value. */
 interface Span {
   start: number;
   end: number;
@@ -17,7 +18,6 @@ interface Span {
 export class JsonDocument {
   readonly value: JsonObject;
   readonly bytes: Buffer;
-  private readonly text: string;
   private readonly members = new Map<string, Span>();
   private hasLongNumbers = false;
 
@@ -26,9 +26,10 @@ export class JsonDocument {
     let value: unknown;
     try {
       this.bytes = bytes;
-      this.text = decoder.decode(bytes);
-      this.scan();
-      value = parseJson(this.text, this.hasLongNumbers);
+      const text = decoder.decode(bytes);
+      const spans = this.scan(text);
+      value = parseJson(text, this.hasLongNumbers);
+      this.findMembers(text, spans);
     } catch (error) {
       if (!(error instanceof SyntaxError || error instanceof TypeError)) throw error;
       throw invalidRequest("", `The body is not valid JSON: ${error.message}.`);
@@ -42,15 +43,14 @@ export class JsonDocument {
     const pieces: Buffer[] = [];
     let run: Span | undefined;
     const endRun = () => {
-      if (run)
-        pieces.push(pieces.length ? COMMA : OPEN, this.bytes.subarray(this.byteAt(run.start), this.byteAt(run.end)));
+      if (run) pieces.push(pieces.length ? COMMA : OPEN, this.bytes.subarray(run.start, run.end));
       run = undefined;
     };
     const write = (name: string) => {
       if (changes[name] === undefined) return;
       pieces.push(pieces.length ? COMMA : OPEN, Buffer.from(`${JSON.stringify(name)}:${stringifyJson(changes[name])}`));
     };
-    if (Object.keys(changes).length === 0) return [this.bytes.subarray(this.bytes.indexOf("{"))];
+    if (Object.keys(changes).length === 0) return [this.bytes.subarray(this.bytes.indexOf(OPENING_BRACE))];
     for (const [name, span] of this.members) {
       if (Object.hasOwn(changes, name)) {
         endRun();
@@ -62,32 +62,44 @@ export class JsonDocument {
     return pieces.length ? [...pieces, CLOSE] : [OPEN, CLOSE];
   }
 
-  /** Counts from the nearer end, since the members that change are small and lie beside one large one. */
-  private byteAt(offset: number): number {
-    const { text, bytes } = this;
-    if (offset > text.length / 2) return bytes.length - Buffer.byteLength(text.slice(offset));
-    return bytes.indexOf("{") - text.indexOf("{") + Buffer.byteLength(text.slice(0, offset));
+  /** Counts the spans in bytes, since the text can be twice their size and is not kept. */
+  private findMembers(text: string, spans: Span[]): void {
+    const { bytes, members } = this;
+    let shift = bytes.indexOf(OPENING_BRACE) - text.indexOf("{");
+    for (const span of spans) {
+      const name: string = JSON.parse(text.slice(span.start, endOfString(text, span.start) + 1));
+      // Parsers disagree on which of the two counts, so the provider might read what the gateway did not check.
+      if (members.has(name)) throw invalidRequest(name.slice(0, 100), "appears twice in the body.");
+      const start = span.start + shift;
+      // A large member is quicker to measure by what follows it.
+      const end =
+        span.end - span.start > text.length / 2
+          ? bytes.length - Buffer.byteLength(text.slice(span.end))
+          : start + Buffer.byteLength(text.slice(span.start, span.end));
+      members.set(name, { start, end });
+      shift = end - span.end;
+    }
   }
 
-  private scan(): void {
-    const { text } = this;
+  /** Checks the nesting, and gives the top-level members' spans in characters. */
+  private scan(text: string): Span[] {
+    const spans: Span[] = [];
     let depth = 0;
     let digits = 0;
-    let member: Span | undefined;
+    let start: number | undefined;
     for (let index = 0; index < text.length; index++) {
       const code = text.charCodeAt(index);
       if (code === QUOTE) {
-        const end = endOfString(text, index);
-        if (depth === 1 && !member) member = this.addMember(index, end);
-        index = end;
-      } else if (code === 0x7b || code === 0x5b) {
+        if (depth === 1) start ??= index;
+        index = endOfString(text, index);
+      } else if (code === OPENING_BRACE || code === 0x5b) {
         if (depth === 0 && code === 0x5b) throw invalidRequest("", "The body must be a JSON object.");
         if (++depth > DEEPEST_NESTING)
           throw invalidRequest("", `The body is nested over ${DEEPEST_NESTING} levels deep.`);
       } else if (code === 0x7d || code === 0x5d || code === 0x2c) {
-        if (depth === 1 && member) {
-          member.end = index;
-          member = undefined;
+        if (depth === 1 && start !== undefined) {
+          spans.push({ start, end: index });
+          start = undefined;
         }
         if (code !== 0x2c) depth--;
         digits = 0;
@@ -95,16 +107,7 @@ export class JsonDocument {
         if (++digits > 15) this.hasLongNumbers = true;
       } else if ((code | 0x20) === 0x65 && digits > 0) this.hasLongNumbers = true;
     }
-  }
-
-  private addMember(start: number, nameEnd: number): Span {
-    const written = this.text.slice(start + 1, nameEnd);
-    const name: string = written.includes("\\") ? JSON.parse(`"${written}"`) : written;
-    // Parsers disagree on which of the two counts, so the provider might read what the gateway did not check.
-    if (this.members.has(name)) throw invalidRequest(name.slice(0, 100), "appears twice in the body.");
-    const span = { start, end: nameEnd };
-    this.members.set(name, span);
-    return span;
+    return spans;
   }
 }
 

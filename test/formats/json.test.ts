@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { encodeRequest } from "../../src/conversation/encode-request.ts";
 import { parseJson, parseObject, stringifyJson } from "../../src/conversation/json.ts";
 import { JsonDocument } from "../../src/conversation/json-document.ts";
 
@@ -42,4 +43,19 @@ test("a number that a double cannot hold is written as it was read", () => {
 
 test("a long number does not make bad JSON good", () => {
   expect(parseObject('{"a":12345678901234567890,12345678901234567890:1}')).toBeUndefined();
+});
+
+test("a long history is encoded as the same bytes as a short one would be", () => {
+  const turn = fc.oneof(value, fc.constantFrom(undefined, "\ud800", parseJson("[12345678901234567890]")));
+  const member = fc.oneof(turn, fc.array(turn, { minLength: 15, maxLength: 20 }));
+  const property = fc.property(members(member), (given) => {
+    const body = Object.fromEntries(given);
+    expect(String(encodeRequest(body))).toBe(stringifyJson(body));
+  });
+  fc.assert(property, RUNS);
+});
+
+test("a number that would be rounded is found behind long ones that would not", () => {
+  const json = '{"a":[9007199254740991,0.30000000000000004,"x,1234567890123456",9007199254740993]}';
+  expect(stringifyJson(parseJson(json))).toBe(json);
 });

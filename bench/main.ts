@@ -5,7 +5,12 @@ import { cpus } from "node:os";
 import { DIST, NODE_VERSION, names, options, ROOT } from "./harness/options.ts";
 import { CAN_PIN, onCore, succeeds } from "./harness/program.ts";
 import { PORTKEY } from "./harness/rig.ts";
+import { commands, convert, library } from "./scenarios/commands.ts";
 import { headline, latency, matrix, paced } from "./scenarios/generation.ts";
+import { ledger } from "./scenarios/ledger.ts";
+import { resources, uploads } from "./scenarios/resources.ts";
+import { footprint, metrics, postgres, streams } from "./scenarios/service.ts";
+import { sockets, stored } from "./scenarios/state.ts";
 
 interface Scenario {
   run(): Promise<void>;
@@ -18,6 +23,18 @@ const SCENARIOS: Record<string, Scenario> = {
   matrix: { run: matrix, about: "every pair, in three sizes, plain and streamed, in ASCII and Chinese" },
   paced: { run: paced, about: "paced streams on every pair", beside: "portkey" },
   latency: { run: latency, about: "the time added at one connection", beside: "portkey" },
+  footprint: { run: footprint, about: "idle memory and the time to start", beside: "portkey" },
+  streams: { run: streams, about: "5,000 streams at once, and clients that stop reading" },
+  metrics: { run: metrics, about: "what the metrics add" },
+  postgres: { run: postgres, about: "PostgreSQL beside SQLite", beside: "postgres" },
+  ledger: { run: ledger, about: "requests, reports, dashboard pages and the admin API over a million rows" },
+  stored: { run: stored, about: "stored responses and their chains" },
+  sockets: { run: sockets, about: "the WebSocket, busy and idle" },
+  resources: { run: resources, about: "counting and embeddings" },
+  uploads: { run: uploads, about: "a large file and a 20 MB image" },
+  commands: { run: commands, about: "the commands, from start to exit" },
+  convert: { run: convert, about: "converting 1 GB of histories" },
+  library: { run: library, about: "the library's functions" },
 };
 
 const HELP = `Usage: npm run bench -- [SCENARIO...] [OPTION...]

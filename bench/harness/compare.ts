@@ -1,11 +1,8 @@
-import { type Call, Load } from "./load.ts";
+import { type Call, type Connection, httpConnection, keepBusy } from "./load.ts";
 import { options } from "./options.ts";
 import type { Program } from "./program.ts";
 
-export interface Entrant {
-  program: Program;
-  call: Call | (() => Call);
-}
+export type Entrant = { program: Program; call: Call } | { program: Program; connect(): Connection };
 
 export interface Cost {
   /** Microseconds of the program's CPU time for each request. */
@@ -36,20 +33,22 @@ export async function compare<Entrants extends Record<string, Entrant | undefine
   changes: Partial<Method> = {},
 ): Promise<Costs<Entrants>> {
   const { connections, rounds, roundMs, warmUpMs } = { ...USUAL, ...changes };
-  const runs = Object.entries(entrants).flatMap(([name, entrant]) =>
-    entrant ? { name, program: entrant.program, load: new Load(entrant.call, connections), costs: [] as Cost[] } : [],
-  );
+  const runs = Object.entries(entrants).flatMap(([name, entrant]) => {
+    if (!entrant) return [];
+    const connect = "call" in entrant ? () => httpConnection(() => entrant.call) : entrant.connect;
+    return { name, program: entrant.program, load: Array.from({ length: connections }, connect), costs: [] as Cost[] };
+  });
   // A round counts from the end of the program's last one, so work that it puts off is charged too.
   const readings = new Map<Program, number>();
   for (let round = 0; round <= rounds; round++) {
     for (const { program, load, costs } of runs) {
-      const times = await load.run(round === 0 ? warmUpMs : roundMs);
+      const times = await keepBusy(load, round === 0 ? warmUpMs : roundMs);
       const { cpu } = await program.used();
       if (round > 0) costs.push({ cpu: (cpu - (readings.get(program) ?? 0)) / times.length, latency: median(times) });
       readings.set(program, cpu);
     }
   }
-  await Promise.all(runs.map(({ load }) => load.close()));
+  await Promise.all(runs.flatMap(({ load }) => load.map((connection) => connection.close())));
   const medians = runs.map(({ name, costs }) => [
     name,
     { cpu: median(costs.map(({ cpu }) => cpu)), latency: median(costs.map(({ latency }) => latency)) },

@@ -11,7 +11,7 @@ export interface Call {
 }
 
 /** Resolves with the reply. Rejects unless it is right, so that no error can count as speed. */
-export function send(client: Client, call: Call, onRead?: () => void): Promise<Buffer> {
+function send(client: Client, call: Call, onRead?: () => void): Promise<Buffer> {
   const { path, headers, body } = call;
   const chunks: Buffer[] = [];
   let status = 0;
@@ -45,35 +45,29 @@ export async function sendOnce(call: Call, onRead?: () => void): Promise<Buffer>
   return send(client, call, onRead).finally(() => client.destroy());
 }
 
-/** Connections that each send their next request as soon as they have a reply. */
-export class Load {
-  readonly #clients: Client[];
-  readonly #next: () => Call;
+export interface Connection {
+  send(): Promise<unknown>;
+  close(): unknown;
+}
 
-  constructor(call: Call | (() => Call), connections: number) {
-    this.#next = typeof call === "function" ? call : () => call;
-    const { origin } = this.#next();
-    this.#clients = Array.from({ length: connections }, () => new Client(origin));
-  }
+export function httpConnection(next: () => Call): Connection {
+  const client = new Client(next().origin);
+  return { send: () => send(client, next()), close: () => client.close() };
+}
 
-  /** Gives the milliseconds that each request took. Every connection sends at least one. */
-  async run(ms: number): Promise<number[]> {
-    const deadline = performance.now() + ms;
-    const times: number[] = [];
-    const keepSending = async (client: Client) => {
-      let now = performance.now();
-      do {
-        const sent = now;
-        await send(client, this.#next());
-        now = performance.now();
-        times.push(now - sent);
-      } while (now < deadline);
-    };
-    await Promise.all(this.#clients.map(keepSending));
-    return times;
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.#clients.map((client) => client.close()));
-  }
+/** Each connection sends a request as soon as it has a reply, and at least one. Gives the milliseconds that each took. */
+export async function keepBusy(connections: readonly Connection[], ms: number): Promise<number[]> {
+  const deadline = performance.now() + ms;
+  const times: number[] = [];
+  const keepSending = async (connection: Connection) => {
+    let now = performance.now();
+    do {
+      const sent = now;
+      await connection.send();
+      now = performance.now();
+      times.push(now - sent);
+    } while (now < deadline);
+  };
+  await Promise.all(connections.map(keepSending));
+  return times;
 }

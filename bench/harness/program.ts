@@ -26,6 +26,8 @@ export interface Used {
   cpu: number;
   rss: number;
   peakRss: number;
+  /** The longest that the event loop was held up since the watch began. Every stream waits that long. */
+  stallMs: number;
 }
 
 /** A server in a child process, with an empty home and none of this process's environment. It ends with this one. */
@@ -70,6 +72,16 @@ export class Program {
 
   used(): Promise<Used> {
     return this.ask("used");
+  }
+
+  /** What one piece of work costs. Memory is the growth of the peak over the size before it. */
+  async watch(work: () => Promise<unknown>) {
+    const before = await this.ask<Used>("watch");
+    const started = performance.now();
+    await work();
+    const ms = performance.now() - started;
+    const { peakRss, stallMs } = await this.used();
+    return { ms, stallMs, grownBytes: peakRss - before.rss };
   }
 
   async stop(): Promise<void> {

@@ -25,21 +25,26 @@ export class Mock {
     return new Mock(await Program.start((port) => [...command, String(port)]));
   }
 
-  /** Sets the answer to the requests that follow. Gives the body of the last request before it. */
-  async answer(script: Script): Promise<string> {
-    return this.program.ask(script);
+  /** Sets the answer to the requests that follow. */
+  async answer(script: Script): Promise<void> {
+    await this.program.ask(script);
+  }
+
+  /** The body of the last request. */
+  received(): Promise<string> {
+    return this.program.ask("received");
   }
 }
 
 /** The built gateway as an operator runs it: a key with a budget, and the ledger in a file. */
 export class Gateway {
   readonly program: Program;
-  readonly folder: string;
+  readonly config: string;
   readonly key: string;
 
-  private constructor(program: Program, folder: string, key: string) {
+  private constructor(program: Program, config: string, key: string) {
     this.program = program;
-    this.folder = folder;
+    this.config = config;
     this.key = key;
   }
 
@@ -47,10 +52,10 @@ export class Gateway {
     const folder = scratchFolder();
     const config = join(folder, "dragoman.yaml");
     const database = join(folder, "dragoman.db");
-    writeFileSync(config, JSON.stringify({ database, ...settingsFor(mock.program.url), ...settings }));
+    writeFileSync(config, JSON.stringify({ database, ...settingsFor(mock), ...settings }));
     const program = await Program.measured((port) => [cli, "serve", "--config", config, "--port", String(port)]);
     const issued = await sendOnce(callTo(program, ADMIN_KEY, "/admin/keys", { name: "bench", ...KEY_LIMITS }));
-    return new Gateway(program, folder, JSON.parse(String(issued)).key);
+    return new Gateway(program, config, JSON.parse(String(issued)).key);
   }
 
   /** A request whose reply must hold each of the given texts. */
@@ -58,19 +63,21 @@ export class Gateway {
     return callTo(this.program, path.startsWith("/v1") ? this.key : ADMIN_KEY, path, body, expected);
   }
 
-  entrant(prompt: Prompt): Entrant & { call: Call } {
+  request(path: string, body?: object, ...expected: string[]) {
+    return { program: this.program, call: this.call(path, body, ...expected) };
+  }
+
+  entrant(prompt: Prompt) {
     const { client, upstream, stream, body } = prompt;
-    const call = this.call(pathOf(client, MODELS[upstream], stream), body, ...signsOfSuccess(client, stream));
-    return { program: this.program, call };
+    return this.request(pathOf(client, MODELS[upstream], stream), body, ...signsOfSuccess(client, stream));
   }
 }
 
-function settingsFor(url: string) {
+export function settingsFor({ program: { url } }: Mock) {
   const provider = (type: string, path = "") => ({ type, base_url: url + path, api_key: PROVIDER_KEY });
   const served = [...Object.entries(MODELS), ["responses", "text-embedding-3-small"], ["gemini", "gemini-embedding-2"]];
   return {
     admin_key: ADMIN_KEY,
-    log: { level: "warn" },
     providers: {
       chat: { ...provider("openai-compatible", "/v1"), dialect: "deepseek" },
       responses: provider("openai", "/v1"),
@@ -101,7 +108,7 @@ export function startRelay(mock: Mock): Promise<Program> {
 }
 
 /** The relay gets the client's bytes, and gives back the provider's. */
-export function relayEntrant(program: Program, { upstream, stream, body }: Prompt): Entrant & { call: Call } {
+export function relayEntrant(program: Program, { upstream, stream, body }: Prompt) {
   const path = pathOf(upstream, MODELS[upstream], stream) + (stream && upstream !== "gemini" ? "?alt=sse" : "");
   return { program, call: callTo(program, PROVIDER_KEY, path, body, signsOfSuccess(upstream, stream)) };
 }

@@ -18,6 +18,9 @@ export interface Pair {
 
 export const PAIRS: Pair[] = FORMATS.flatMap((client) => FORMATS.map((upstream) => ({ client, upstream })));
 
+/** The pair for the scenarios that need only one. */
+export const USUAL_PAIR: Pair = { client: "chat", upstream: "messages" };
+
 export const nameOf = ({ client, upstream }: Pair) => `${client} → ${upstream}`;
 
 export interface Prompt extends Pair {

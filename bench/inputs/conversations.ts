@@ -20,28 +20,55 @@ export function smallTalk({ client }: Pair, language: Language = "mixed"): Conve
   return { system: writer.prose(1), history: [CLIENTS[client].user(writer.prose(2))] };
 }
 
+/** A coding agent with 20 tools, and the model that it talks to. Every instance does the same things. */
+export class Agent {
+  readonly conversation: Conversation;
+  readonly #writer: Writer;
+  readonly #toolNames: string[];
+  #round = 0;
+
+  constructor({ client }: Pair, language: Language = "mixed") {
+    const writer = new Writer(language);
+    const tools = Array.from({ length: 20 }, (_, index) => toolOf(writer, index));
+    this.conversation = { system: writer.prose(150), tools, history: [CLIENTS[client].user(writer.prose(5))] };
+    this.#writer = writer;
+    this.#toolNames = tools.map(({ name }) => name);
+  }
+
+  /** The model thinks, says what it will do, and calls a tool. One call in four writes code. */
+  nextRound() {
+    const writer = this.#writer;
+    const round = this.#round++;
+    const input = { path: `src/${writer.name()}.js`, text: round % 4 === 3 ? writer.code(15) : undefined };
+    return {
+      reasoning: { text: writer.prose(writer.between(1, 6)), signature: writer.base64(3 * writer.between(100, 250)) },
+      words: writer.words(writer.between(5, 25)),
+      call: { id: `call_${String(round).padStart(24, "0")}`, name: writer.pick(this.#toolNames), input },
+      result: writer.code(writer.between(5, 85)),
+    };
+  }
+}
+
 /**
- * A coding agent's conversation of the given size. It is played through the gateway round by round, so the history
- * holds the reasoning and the carriers that a real client of this pair would send back.
+ * An agent's conversation of the given size. It is played through the gateway round by round, so the history holds
+ * the reasoning and the carriers that a real client of this pair would send back.
  */
-export async function agentTurn(gateway: Gateway, mock: Mock, pair: Pair, bytes: number, language: Language = "mixed") {
-  const writer = new Writer(language);
-  const client = CLIENTS[pair.client];
-  const tools = Array.from({ length: 20 }, (_, index) => toolOf(writer, index));
-  const conversation: Conversation = { system: writer.prose(150), tools, history: [client.user(writer.prose(5))] };
+export async function agentTurn(gateway: Gateway, mock: Mock, pair: Pair, bytes: number, language?: Language) {
+  const agent = new Agent(pair, language);
   const proofs: string[] = [];
   for (;;) {
-    const step = stepOf(writer, writer.pick(tools.map(({ name }) => name)), proofs.length);
-    const { call } = gateway.entrant(promptOf(pair, conversation));
-    await mock.answer(step);
-    const reply = await sendOnce({ ...call, isRight: (text) => text.includes(step.call.id) });
+    const round = agent.nextRound();
+    const { id, name } = round.call;
+    const { call } = gateway.entrant(promptOf(pair, agent.conversation));
+    await mock.answer(round);
+    const reply = await sendOnce({ ...call, isRight: (text) => text.includes(id) });
     if ((call.body?.length ?? 0) >= bytes) break;
-    const result = writer.code(writer.between(5, 85));
-    conversation.history.push(...client.echo(String(reply), step.call.id, step.call.name, result));
-    proofs.push(JSON.stringify(pair.upstream === "chat" ? step.reasoning.text : step.reasoning.signature));
+    agent.conversation.history.push(...CLIENTS[pair.client].echo(String(reply), id, name, round.result));
+    proofs.push(JSON.stringify(pair.upstream === "chat" ? round.reasoning.text : round.reasoning.signature));
   }
-  checkArrival(pair, proofs, await mock.answer(shortReply(language)));
-  return conversation;
+  checkArrival(pair, proofs, await mock.received());
+  await mock.answer(shortReply(language));
+  return agent.conversation;
 }
 
 /** Leaving reasoning out would be quicker, and wrong. */
@@ -60,15 +87,5 @@ function toolOf(writer: Writer, index: number) {
     name: `${writer.name()}_${index}`,
     description: writer.prose(writer.between(3, 14)),
     parameters: { type: "object", properties, required: ["path"], additionalProperties: false },
-  };
-}
-
-/** The model thinks, says what it will do, and calls a tool. One call in four writes code. */
-function stepOf(writer: Writer, name: string, round: number) {
-  const input = { path: `src/${writer.name()}.js`, text: round % 4 === 3 ? writer.code(15) : undefined };
-  return {
-    reasoning: { text: writer.prose(writer.between(1, 6)), signature: writer.base64(3 * writer.between(100, 250)) },
-    words: writer.words(writer.between(5, 25)),
-    call: { id: `call_${String(round).padStart(24, "0")}`, name, input },
   };
 }

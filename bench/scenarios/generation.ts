@@ -3,7 +3,7 @@ import { BRIEF, compare, type Method } from "../harness/compare.ts";
 import { NODE_VERSION, options } from "../harness/options.ts";
 import { Gateway, Mock, portkeyEntrant, relayEntrant, startPortkey, startRelay } from "../harness/rig.ts";
 import { atLeast, atMost, figure, NONE, table } from "../harness/table.ts";
-import { nameOf, PAIRS, type Pair, type Prompt, promptOf } from "../inputs/clients.ts";
+import { nameOf, PAIRS, type Pair, type Prompt, promptOf, USUAL_PAIR } from "../inputs/clients.ts";
 import { agentTurn, KB, pacedReply, shortReply, smallTalk } from "../inputs/conversations.ts";
 
 /** The most CPU time as a multiple of the relay's, and how many times less than Portkey's at least. */
@@ -93,7 +93,7 @@ export async function latency(): Promise<void> {
   const { mock, gateway, race } = await startField();
   await warmUp(mock, race);
   const row = table("Latency added at one connection", "Work", "Dragoman, ms", "Relay, ms", "Portkey, ms");
-  const pair: Pair = { client: "chat", upstream: "messages" };
+  const pair = USUAL_PAIR;
   const works = { Small: smallTalk(pair), "200 KB agent turn": await agentTurn(gateway, mock, pair, 200 * KB) };
   for (const [work, conversation] of Object.entries(works)) {
     const prompt = promptOf(pair, conversation);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { codex } from "./support/clis.ts";
-import { ANSWER, call, say, steps } from "./support/model.ts";
+import { ANSWER, call, codexShell, SEARCH, say, steps } from "./support/model.ts";
 import { servedAs, UPSTREAMS, useWatchedGateway } from "./support/stack.ts";
 import { AFTER, PATCH, TASK } from "./support/workspace.ts";
 
@@ -81,5 +81,38 @@ describe.each(TRANSPORTS)("Codex over %s", (transport, overrides) => {
       expect(stack.received()[1].input.map(({ type }) => type)).toContain("tool_search_output");
       expect(stack.generations()[2].raw).toContain("invalid agent id");
     });
+  });
+});
+
+describe("Codex", () => {
+  const stack = useWatchedGateway(() => ({
+    models: {
+      ...servedAs((upstream) => `gpt-6.3-astra-${upstream}`)().models,
+      ...servedAs((_, model) => model)().models,
+    },
+  }));
+
+  test.each(UPSTREAMS)("hands a task to a subagent and hears back, on %s", async (upstream) => {
+    const agent = await codex(stack, `gpt-6.3-astra-${upstream}`);
+    const spawn = call("spawn_agent", { task_name: "look", message: "Sieh dich um.", fork_turns: "none" });
+    const main = steps(spawn, call("wait_agent", { timeout_ms: 60_000 }), say(ANSWER));
+    stack.sim.script((view) => (view.turns.some(({ text }) => text.includes(TASK)) ? main(view) : "Nur eine Datei."));
+    expect(await agent.ask(TASK)).toEqual({ answer: ANSWER, errors: [] });
+
+    stack.expectRequests(4, upstream);
+    const own = stack.generations().filter(({ raw }) => raw.includes(TASK));
+    expect(stack.generations().find((request) => !own.includes(request)).raw).toContain("Sieh dich um.");
+    expect(own[2].raw).toContain("Nur eine Datei.");
+    stack.expectReasoningKept(own);
+  });
+
+  test.each(UPSTREAMS.slice(2))("searches the live web and carries on, on %s", async (upstream, model) => {
+    const agent = await codex(stack, model, 'web_search="live"');
+    stack.sim.script(steps([...SEARCH, codexShell("ls")], say(ANSWER)));
+    expect(await agent.ask("How do they greet in Bavaria?")).toEqual({ answer: ANSWER, errors: [] });
+
+    stack.expectRequests(2, upstream);
+    stack.expectReasoningKept();
+    expect(stack.generations()[0].usage.searches).toBe(1);
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { claude, codex, gemini } from "./support/clis.ts";
+import { AS_OPENAI, claude, codex, gemini } from "./support/clis.ts";
 import { ANSWER, call, codexShell, say, steps, usingTokens } from "./support/model.ts";
 import { servedAs, UPSTREAMS, useWatchedGateway } from "./support/stack.ts";
 import { AFTER, TASK } from "./support/workspace.ts";
@@ -22,10 +22,10 @@ const useWindow = (context_window) =>
 /** Claude Code keeps its last signed turn. On pass-through, only the provider's first refusal tells of that edit. */
 const keptTurnRefusals = (upstream) => (upstream === "messages" ? [/bound to a different conversation/] : []);
 
-function expectCompacted(stack, agent) {
+function expectCompacted(stack, agent, summary = SUMMARY) {
   expect(agent.read()).toBe(AFTER);
   const requests = stack.generations();
-  expect(requests.at(-1).raw).toContain(SUMMARY);
+  expect(requests.at(-1).raw).toContain(summary);
   expect(requests.at(-1).raw).not.toContain(OLD);
   if (requests[0].format !== "chat") expect(requests.at(-1).replayed.slice(-1)).toEqual(requests.at(-2).signatures);
 }
@@ -43,6 +43,17 @@ describe("when usage nears the window", () => {
       stack.expectRequests(4, upstream);
       expectCompacted(stack, agent);
     });
+  });
+
+  test.each(UPSTREAMS)("Codex with its built-in provider has the gateway compact, on %s", async (upstream, model) => {
+    const agent = await codex(stack, model, AS_OPENAI, `openai_base_url="${stack.url}/v1"`);
+    stack.sim.script(
+      steps(usingTokens(104_000, say(OLD), codexShell("ls")), summarise, codexShell(WRITE), say(ANSWER)),
+    );
+    expect((await agent.ask(TASK)).answer).toBe(ANSWER);
+    stack.expectRequests(4, upstream);
+    // OpenAI compacts by itself, into an item that only it can read.
+    expectCompacted(stack, agent, upstream === "responses" ? '"type":"compaction"' : SUMMARY);
   });
 
   test.each(UPSTREAMS)("Claude Code compacts and finishes, on %s", async (upstream, model) => {

@@ -2,6 +2,9 @@
 import { join } from "node:path";
 import { connectedWorkspace, installed } from "./workspace.ts";
 
+/** Selects Codex's built-in provider, which `openai_base_url` can point at the gateway. */
+export const AS_OPENAI = 'model_provider="openai"';
+
 export async function codex(stack, model: string, ...overrides: string[]) {
   const workspace = await connectedWorkspace(stack, "codex", model);
   const settings = [
@@ -12,11 +15,11 @@ export async function codex(stack, model: string, ...overrides: string[]) {
   ];
   const exec = async (...args: string[]) => {
     const options = ["--skip-git-repo-check", "--json", ...settings.flatMap((setting) => ["-c", setting])];
-    const { stdout, stderr } = await workspace.run(installed("@openai/codex/bin/codex.js"), [
-      "exec",
-      ...options,
-      ...args,
-    ]);
+    const { stdout, stderr } = await workspace.run(
+      installed("@openai/codex/bin/codex.js"),
+      ["exec", ...options, ...args],
+      overrides.includes(AS_OPENAI) ? { CODEX_API_KEY: workspace.key } : {},
+    );
     const events = stdout
       .split("\n")
       .filter(Boolean)

@@ -34,7 +34,7 @@ export async function connectedWorkspace(stack, agent: string, model: string) {
   stack.forget();
 
   return {
-    home,
+    key,
     project,
     greeting,
     save,

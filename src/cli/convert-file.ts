@@ -36,6 +36,8 @@ export async function convertFile(path: string | undefined, options: Options): P
     const outcome = `${file.records - file.faults} of ${file.records} ${options.check ? "valid" : "converted"}.`;
     lines.push(file.faults ? `${outcome} Mend the lines named above, and run them again.` : outcome);
   }
+  if (options.check && !options.model)
+    lines.push("Only the format's rules were applied. Add --model for a model's own.");
   if (lines.length) process.stderr.write(`${lines.join("\n")}\n`);
 }
 

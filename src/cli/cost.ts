@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { findModel } from "../catalog/catalog.ts";
-import { type Pricing, withCachePrices } from "../catalog/pricing.ts";
+import type { Pricing } from "../catalog/pricing.ts";
+import { invalidRequest } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import type { Request } from "../conversation/request.ts";
-import { type CallSize, type CostEstimate, CostTally, callsBehind, pricingOf } from "../toolkit/cost.ts";
+import { type CallSize, type CostEstimate, CostTally, callsBehind, pricingOf, repriced } from "../toolkit/cost.ts";
 import { formatOption } from "./format-option.ts";
 import { HistoryFile } from "./histories.ts";
 import { columns } from "./table.ts";
@@ -29,6 +30,7 @@ interface Priced {
   tally: CostTally;
 }
 
+const STORED_ELSEWHERE = ["previous_response_id", "conversation", "cachedContent"];
 const MOST_TURNS = 1_000_000;
 const MOST_TOKENS = 100_000_000;
 
@@ -84,7 +86,12 @@ async function addHistories(path: string | undefined, priced: Priced[], { from, 
   const { tokenizeRequest } = await import("../resources/tokenizer.ts");
   const file = new HistoryFile(path);
   const waiting: Request[] = [];
-  const read = (value: unknown) => waiting.push(readSource(sourceOf(value, { from, as: "request" })));
+  const read = (value: unknown) => {
+    const source = sourceOf(value, { from, as: "request" });
+    const elsewhere = STORED_ELSEWHERE.find((field) => source.body[field]);
+    if (elsewhere) throw invalidRequest(elsewhere, "names tokens that are not in the file. Price the whole history.");
+    waiting.push(readSource(source));
+  };
   const count = async () => {
     for (const request of waiting.splice(0)) {
       const calls = await callsBehind(request, tokenizeRequest, output);
@@ -99,7 +106,7 @@ async function pricesFor(options: Options): Promise<Priced[]> {
   if (input !== undefined) {
     const stated = { input, output: outputPrice ?? 0, cache_read: cacheReadPrice };
     return (models ?? ["(any)"]).map((model) => {
-      const tally = new CostTally(withCachePrices(stated, findModel(model)?.pricing));
+      const tally = new CostTally(repriced(stated, findModel(model)?.pricing));
       return { model, prices: "stated", tally };
     });
   }
@@ -152,6 +159,8 @@ function print(results: (CostEstimate & Omit<Priced, "tally">)[], isCounted: boo
       );
     }
   }
+  if (results.some(({ prices, cached, uncached, calls }) => prices === "stated" && cached === uncached && calls > 1))
+    console.log("To price caching, add --cache-read-price or a catalog model.");
   if (isCounted) console.log("Token counts are estimates, and leave out reasoning that the history does not show.");
 }
 

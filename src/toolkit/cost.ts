@@ -1,5 +1,5 @@
 import { catalogModels, findModel } from "../catalog/catalog.ts";
-import { formatUsd, type Pricing, priceUsage } from "../catalog/pricing.ts";
+import { formatUsd, type Pricing, priceUsage, type TokenPrices, withCachePrices } from "../catalog/pricing.ts";
 import { nearestNames } from "../catalog/suggest.ts";
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import type { Request } from "../conversation/request.ts";
@@ -50,6 +50,18 @@ export function pricingOf(model: string | Pricing): Pricing {
       );
   const advice = meant ? `Did you mean ${meant}? If not, state its prices.` : "State its prices.";
   throw new GatewayError(400, "model_not_priced", `The catalog has no price for ${model}. ${advice}`);
+}
+
+/** A reseller's prices for a model. Its cache prices and tiers keep the multiples that they have in `like`. */
+export function repriced(stated: TokenPrices, like: Pricing | undefined): Pricing {
+  const scaled = (tier: TokenPrices, kind: "input" | "output") =>
+    Math.round((stated[kind] * tier[kind] * 1e6) / (like?.[kind] || 1)) / 1e6;
+  const tiers = like?.tiers?.map((tier) => ({
+    above_input_tokens: tier.above_input_tokens,
+    input: scaled(tier, "input"),
+    output: scaled(tier, "output"),
+  }));
+  return { ...withCachePrices(stated, like), tiers };
 }
 
 /** Adds up any number of conversations at one model's prices. */

@@ -93,8 +93,11 @@ export class RecordReader {
     } catch (error) {
       const { message } = error as Error;
       const before = text.slice(0, Number(/at position (\d+)/.exec(message)?.[1] ?? 0));
-      const cause = message.replace(/ in JSON at position.*/, "").replace(/\s+/g, " ");
-      this.listener.fault(`This is not valid JSON: ${cause}.`, line + before.split("\n").length - 1);
+      const cause = message
+        .replace(/(?: in JSON)? at position.*|, \S*".* is not valid JSON$/s, "")
+        .replace(/\s+/g, " ");
+      const advice = cause.includes("after JSON") ? " Put each value on its own line, ended by LF or CRLF." : "";
+      this.listener.fault(`This is not valid JSON: ${cause}.${advice}`, line + before.split("\n").length - 1);
       return;
     }
     this.isJsonLines ||= !isMultiline;

@@ -83,6 +83,12 @@ describe("cost", { timeout: 30_000 }, () => {
     expect(stdout).toContain("on mine, 1 of the calls, from call 2, pass 272,000 input tokens");
   });
 
+  test("stated prices keep a model's tiers, in proportion", async () => {
+    const prices = ["--input-price", "0.60", "--output-price", "3.60"];
+    const [row] = await cost(["-m", "gpt-5.6-terra", "--tokens", "300k", "--output", "1k", ...prices]);
+    expect(row).toMatchObject({ uncached: "0.3654", tiers: [{ aboveInputTokens: 272_000, input: 1.2, output: 5.4 }] });
+  });
+
   test("counts one call for each answer in a history, and one that is still due", async () => {
     const history = [user("one two three"), assistant("four five"), user("six")];
     const [row] = await cost(["--input-price", "1", "--output-price", "2"], JSON.stringify(history));

@@ -84,7 +84,7 @@ describe("a request", () => {
 
   test.each([
     [{ model, previous_response_id: "resp_abc123", input: "And order #4472?" }, /stored elsewhere/],
-    [{ model, messages: [user("Hi"), calling("a")] }, /No tool output found.* a\b/],
+    [{ model, messages: [user("Hi"), calling("a")] }, /No tool output found.* a\..*--as history/],
     [{ model, messages: [user("Hi"), result("a")] }, /No tool call found/],
     [{ model, messages: [user("Hi"), calling("a")], system: "x" }, /both messages and chat/],
     [user("Hi"), /one message, not a history/],

@@ -175,9 +175,9 @@ const blockRules: Rules<{ block: ContentBlock; role: string; path: string; reque
 
 export function checkContent(request: Request): void {
   const { runs, blocks, body } = request;
-  const results = runs.flatMap((run) => ofType(run.blocks, "tool_result"));
   const waits = body.tools.some(({ type }) => type === "wait_20261101");
-  const running = waits ? resultIds(results.filter(({ status }) => status === "running")) : [];
+  const results = waits ? runs.flatMap((run) => ofType(run.blocks, "tool_result")) : [];
+  const running = resultIds(results.filter(({ status }) => status === "running"));
   const nested = blocks.flatMap(({ block, role, path }) =>
     block.type === "tool_result" && Array.isArray(block.content)
       ? ofType(block.content, "text", "image", "document").map((inner, at) => ({

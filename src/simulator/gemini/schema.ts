@@ -47,6 +47,13 @@ const openApiSchema: z.ZodType<OpenApiSchema> = z.lazy(() =>
   }),
 );
 
+/** Zod compiles no schema that holds a recursive one, so this one is parsed apart. */
+const anySchema = z.unknown().transform((value, context): OpenApiSchema => {
+  const result = openApiSchema.safeParse(value, { reportInput: true });
+  for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
+  return result.data ?? z.NEVER;
+});
+
 const media = {
   inlineData: proto({ mimeType: z.string(), data: z.string(), displayName: z.string() }),
   fileData: proto({ mimeType: z.string(), fileUri: z.string(), displayName: z.string() }),
@@ -71,9 +78,9 @@ export const content = proto({ role: z.string().toLowerCase(), parts: repeated(p
 
 const declaration = proto({
   name: z.string(),
-  parameters: openApiSchema,
+  parameters: anySchema,
   parametersJsonSchema: z.unknown(),
-  response: openApiSchema,
+  response: anySchema,
   ...unchecked("description behavior responseJsonSchema"),
 });
 
@@ -111,7 +118,7 @@ export const generationConfig = proto({
   frequencyPenalty: numeric(),
   logprobs: numeric(z.number().min(0).max(20)),
   responseMimeType: z.string(),
-  responseSchema: openApiSchema,
+  responseSchema: anySchema,
   responseJsonSchema: z.unknown(),
   thinkingConfig: proto({
     includeThoughts: z.boolean(),

@@ -1,10 +1,11 @@
 import { findModel } from "../../catalog/catalog.ts";
 import type { Target } from "../../catalog/target.ts";
 import { type Adjustment, Adjustments } from "../../conversation/adjustments.ts";
-import { invalidRequest } from "../../conversation/errors.ts";
+import { GatewayError, invalidRequest } from "../../conversation/errors.ts";
 import type { Format } from "../../conversation/format.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject } from "../../conversation/loose.ts";
+import type { ClientRequest } from "../../conversation/request.ts";
 import { PLACEHOLDER } from "../../formats/gemini/signatures.ts";
 import { CODECS } from "../../formats/index.ts";
 import { Translation } from "../../translation/translate-request.ts";
@@ -14,7 +15,7 @@ import { reportFields } from "./fields.ts";
 import { simplify } from "./plain-form.ts";
 import { reportReshaping } from "./reshaping.ts";
 import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf } from "./source.ts";
-import { withoutStandIns, withStandIns } from "./stand-ins.ts";
+import { missingTurn, withoutStandIns, withStandIns } from "./stand-ins.ts";
 import { checkAsGiven, checkRules } from "./validate.ts";
 
 export interface ConvertOptions extends SourceOptions {
@@ -54,7 +55,7 @@ export function converter(options: ConvertOptions): (value: unknown) => Converte
     for (const name of options.keep ?? []) body[name] = given.body[name];
     const json = stringifyJson(source.isList ? asListIfPossible(body, options.to) : body, options.indent);
     check(json);
-    if (options.to === "gemini" && json.includes(PLACEHOLDER))
+    if (target.traits.reasoning?.signsCalls && json.includes(PLACEHOLDER))
       adjustments.recovery("thoughtSignature", "Google's placeholder stands on calls that Gemini did not make");
     return { json, adjustments: adjustments.list };
   };
@@ -94,7 +95,7 @@ function translate(source: Source, target: Target, adjustments: Adjustments): Dr
   const { format } = target.dialect;
   const client = readSource(withOneAnswer(source));
   if (source.isHistory) client.turns = withStandIns(client.turns);
-  const { request, members, fitting } = new Translation(client, target);
+  const { request, members, fitting } = fit(client, target);
   for (const adjustment of fitting.adjustments.list) if (adjustment.field !== "store") adjustments.add(adjustment);
   const body = source.isHistory
     ? CODECS[format].provider.writeRequest({ ...request, turns: withoutStandIns(request.turns) }, target)
@@ -104,6 +105,16 @@ function translate(source: Source, target: Target, adjustments: Adjustments): Dr
   reportFields(source, body, format, adjustments);
   reportReshaping(client, request, target, adjustments);
   return { body, check: (json) => checkRules(members, json, target) };
+}
+
+function fit(client: ClientRequest, target: Target): Translation {
+  try {
+    return new Translation(client, target);
+  } catch (error) {
+    if (error instanceof GatewayError && error !== client.obstacle && missingTurn(client.turns))
+      error.message += " If this is a stored history, pass --as history.";
+    throw error;
+  }
 }
 
 function withOneAnswer(source: Source): Source {
@@ -132,7 +143,7 @@ function nameModel(body: JsonObject, source: Source, options: ConvertOptions, ad
   if (options.to === "gemini") {
     if (source.model) adjustments.hint("model", "left out: Gemini takes it in the URL");
   } else if (!model && !source.isHistory) {
-    throw invalidRequest("model", `is required in a ${options.to} request. Name one, or convert this as a history.`);
+    throw invalidRequest("model", `is required in a ${options.to} request. Pass --model, or --as history.`);
   } else if (source.model && model !== source.model) adjustments.hint("model", `set to ${model}`);
   else if (model && !options.model && source.format !== options.to && OWN_VENDORS[options.to]) {
     const vendor = findModel(model)?.vendor;

@@ -20,7 +20,7 @@ export function detectFormat(value: JsonObject | unknown[]): Format {
   if (!Array.isArray(value)) addRequestClues(value, clues);
   for (const item of items) if (isObject(item)) addItemClues(item, clues);
   const [format, rival] = clues;
-  if (rival) throw invalidRequest("", `This has fields of both ${format} and ${rival}. Say which format it is in.`);
+  if (rival) throw invalidRequest("", `This has fields of both ${format} and ${rival}. Name its format with --from.`);
   if (format) return format;
   const { model, max_tokens } = asObject(value);
   const opensWithSystem = asObject(items[0]).role === "system";

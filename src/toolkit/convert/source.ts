@@ -36,7 +36,7 @@ export function sourceOf(value: unknown, { from, as }: SourceOptions): Source {
   const field = HISTORY_FIELDS[format];
   const given = isList ? { [field]: value } : value;
   if (given[field] === undefined)
-    throw invalidRequest(field, `is required in the ${format} format. Check which format this is in.`);
+    throw invalidRequest(field, `is required in the ${format} format. Check --from, or leave it out.`);
   const body = format === "gemini" ? inCamelCase(given) : given;
   const model = asText(body.model).replace(/^models\//, "") || undefined;
   const hasLimit = Boolean(
@@ -55,8 +55,8 @@ function inCamelCase(given: JsonObject): JsonObject {
 
 /** Reads it with the gateway's codec, which takes only whole requests. */
 export function readSource({ format, body, isHistory, hasLimit }: Source): ClientRequest {
-  const whole: JsonObject = { ...body };
-  if (format !== "gemini") whole.model ??= ANY_MODEL;
+  const whole: JsonObject = { model: ANY_MODEL, ...body };
+  whole.model ??= ANY_MODEL;
   if (format === "messages" && !hasLimit) whole.max_tokens ??= 1;
   const history = body[HISTORY_FIELDS[format]];
   if (isHistory && Array.isArray(history) && history.length === 0) {

@@ -58,8 +58,9 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
   };
   const telemetry = await startTelemetry(gateway, env);
   const captures = captureBodies(gateway);
-  const state = await State.open(gateway, onError);
-  const app = createApp({ gateway, state, metrics: telemetry.metrics, bodies: new Bodies(gateway) });
+  const bodies = new Bodies(gateway);
+  const state = await State.open(gateway, bodies, onError);
+  const app = createApp({ gateway, state, metrics: telemetry.metrics, bodies });
   const retired: Map<string, Provider>[] = [];
 
   const stop = async () => {

@@ -11,14 +11,14 @@ import { newResponseId, prefixOf } from "./ids.ts";
 import { listedItem } from "./items.ts";
 import { Job } from "./job.ts";
 import { Continuation, compactsNatively } from "./native.ts";
-import { type Resolved, resolve } from "./resolve.ts";
+import type { Resolved } from "./resolve.ts";
 import { retainedItems, summaryIn, summaryRequest } from "./summary.ts";
 
 /** `POST /v1/responses/compact`. */
 export class Compaction extends Job {
   protected async work(): Promise<void> {
-    const { key, body } = this.arrival;
-    const resolved = await resolve(this.state, key, body);
+    const { key } = this.arrival;
+    const resolved = await this.resolve();
     if (resolved.request.stream)
       throw invalidRequest("stream", "a compaction is neither streamed nor run in the background.");
     const { model } = await chooseModel(this.state.gateway, key, resolved.request.model, "responses");

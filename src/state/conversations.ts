@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { mintId } from "../conversation/ids.ts";
 import { type JsonObject, parseObject, stringifyJson } from "../conversation/json.ts";
 import { asText } from "../conversation/loose.ts";
@@ -6,7 +7,7 @@ import type { ResponseTables } from "../store/areas/responses.ts";
 import type { Database } from "../store/database.ts";
 import type { Write } from "../store/writes.ts";
 import { prefixOf } from "./ids.ts";
-import { listedItem } from "./items.ts";
+import { type ItemFinder, listedItem } from "./items.ts";
 import { listOf, type PageRequest } from "./paging.ts";
 import { notFound } from "./refusals.ts";
 
@@ -50,9 +51,12 @@ export class Conversations {
     return this.#database.commit([{ table: "conversations", removeId: id }, this.#removal(id).compile()]);
   }
 
-  /** The items up to a position, with the position of the last and the size of all. */
-  async read(id: string, end = Number.MAX_SAFE_INTEGER) {
-    const rows = await this.#items(id).where("position", "<=", end).orderBy("position").execute();
+  /** The items up to a position, with the position of the last and the size of all. `checkSize` can refuse them. */
+  async read(id: string, checkSize: (bytes: number) => void, end = Number.MAX_SAFE_INTEGER) {
+    const items = this.#items(id).where("position", "<=", end);
+    const measure = items.clearSelect().select(sql<number | null>`cast(sum(octet_length(item)) as bigint)`.as("size"));
+    checkSize((await measure.executeTakeFirst())?.size ?? 0);
+    const rows = await items.orderBy("position").execute();
     return {
       items: rows.map(itemOf),
       end: rows.at(-1)?.position ?? 0,
@@ -88,16 +92,17 @@ export class Conversations {
     await this.#database.commit([this.#removal(id).where("id", "=", itemId).compile()]);
   }
 
-  /** The items with these ids, in any of the key's conversations. */
-  async items(keyId: string, ids: readonly string[]): Promise<Map<string, JsonObject>> {
-    const rows = await this.#database.query
+  /** Reports each item that has one of these ids, in any of the key's conversations. */
+  async findItems(keyId: string, ids: readonly string[], found: ItemFinder): Promise<void> {
+    const places = await this.#database.query
       .selectFrom("conversation_items as items")
       .innerJoin("conversations", "conversations.id", "items.conversation_id")
-      .select(["items.id", "items.item"])
+      .select(({ fn }) => ["items.id", fn.max("conversation_id").as("holder")])
       .where("items.id", "in", ids)
       .where("key_id", "=", keyId)
+      .groupBy("items.id")
       .execute();
-    return new Map(rows.map((row) => [row.id, itemOf(row)]));
+    for (const { id, holder } of places) found(id, itemOf(await this.#item(holder, id)));
   }
 
   #insertions(id: string, rows: readonly ItemRow[]): Write[] {

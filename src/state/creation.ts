@@ -16,7 +16,7 @@ import { type Arrival, Job } from "./job.ts";
 import { type Keeping, ResponseKeeper } from "./keeper.ts";
 import { compactsNatively } from "./native.ts";
 import { sendOwnAnswer } from "./own-answer.ts";
-import { type Resolved, type ResolveOptions, resolve, withItems } from "./resolve.ts";
+import { type Resolved, type ResolveOptions, withItems } from "./resolve.ts";
 import type { State } from "./state.ts";
 import { isOverThreshold, isTriggered, latestWords, summaryIn, summaryRequest } from "./summary.ts";
 
@@ -57,12 +57,12 @@ export class Creation extends Job {
 
   protected async work(): Promise<void> {
     const { state } = this;
-    const { key, body } = this.arrival;
+    const { body } = this.arrival;
     const parentId = body.previous_response_id;
     try {
       if (typeof parentId === "string" && isResponseId(parentId) && body.store !== false && !this.#options.recalled)
         await state.runs.enter(this.#id, parentId);
-      const resolved = await resolve(state, key, body, this.#options);
+      const resolved = await this.resolve(this.#options);
       if (body.background) this.#detach();
       if (this.#options.isWarmUp) await this.#warmUp(resolved);
       else if (body.context_management || isTriggered(resolved)) await this.#compactAndAnswer(resolved);

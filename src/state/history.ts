@@ -14,6 +14,8 @@ export interface History {
   /** Its chain, if it is stored. */
   steps?: readonly Step[];
   conversation?: ConversationMark;
+  /** The compaction items that were made along the way. All that they sum up is in `items` too. */
+  compactions?: readonly JsonObject[];
 }
 
 export interface Previous {
@@ -40,7 +42,8 @@ export function constantTools(tools: unknown): Previous["tools"] {
   return () => tools;
 }
 
-export async function storedHistory({ responses, conversations }: State, keyId: string, id: string): Promise<History> {
+export async function storedHistory(state: State, keyId: string, id: string): Promise<History> {
+  const { responses, conversations, checkSize } = state;
   const standing = await responses.standing(keyId, id);
   if (standing?.status === "in_progress")
     throw invalidRequest("previous_response_id", `${id} is still running. Wait until it has ended, or cancel it.`);
@@ -49,13 +52,16 @@ export async function storedHistory({ responses, conversations }: State, keyId: 
   if (!standing || !steps || !first || !last) throw previousNotFound(id);
 
   const mark = first.setup.conversation;
-  const start = mark ? await conversations.read(mark.id, mark.end) : NO_HISTORY;
+  const start = mark ? await conversations.read(mark.id, checkSize, mark.end) : NO_HISTORY;
   const items = [...start.items];
+  const compactions: JsonObject[] = [];
   let { size } = start;
   for (const step of steps) {
     for (const item of step.items) items.push(item);
+    if (step.compactions.length) compactions.push(...step.compactions);
     size += step.size;
   }
+  checkSize(size);
   const { model, isWarmUp, shares } = last.setup;
   const isWhole = standing.status === "completed" || standing.status === "incomplete";
   const previous = {
@@ -66,11 +72,12 @@ export async function storedHistory({ responses, conversations }: State, keyId: 
     channel: standing.channel ?? undefined,
     providerId: (isWhole && standing.provider_id) || undefined,
   };
-  return { items, size, previous, steps };
+  return { items, size, previous, steps, compactions };
 }
 
-export async function conversationHistory({ conversations }: State, keyId: string, id: string): Promise<History> {
+export async function conversationHistory(state: State, keyId: string, id: string): Promise<History> {
+  const { conversations, checkSize } = state;
   await conversations.retrieve(keyId, id, "conversation");
-  const { items, size, end } = await conversations.read(id);
+  const { items, size, end } = await conversations.read(id, checkSize);
   return { items, size, conversation: { id, end } };
 }

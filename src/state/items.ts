@@ -6,6 +6,8 @@ import { asList, asObjects, asText } from "../conversation/loose.ts";
 
 const ANSWERED_CALLS = new Set(["function_call", "custom_tool_call", "apply_patch_call", "local_shell_call"]);
 
+export type ItemFinder = (id: string, item: JsonObject) => void;
+
 export function userMessage(content: unknown): JsonObject {
   return { type: "message", role: "user", content };
 }
@@ -20,7 +22,7 @@ export function listedItem(item: JsonObject, id: string): JsonObject {
 
 /** Whether a provider would read the item's content from its own storage. */
 export function isReference(item: JsonObject): boolean {
-  if (typeof item.id !== "string") return false;
+  if (typeof item.id !== "string" || item.type === "compaction_trigger") return false;
   if (item.type === "item_reference" || (!item.type && !item.role) || isBareReasoning(item)) return true;
   if (item.type === "image_generation_call") return !item.result && item.status !== "failed";
   for (const name in item)

@@ -9,6 +9,7 @@ import type { ClientHeaders } from "../exchange/gateway.ts";
 import type { Keeper, Order, Outcome, Outlet, Source } from "../exchange/order.ts";
 import { errorReply } from "../exchange/reply-headers.ts";
 import type { CallBody } from "../providers/provider.ts";
+import { type Resolved, type ResolveOptions, resolve } from "./resolve.ts";
 import type { State } from "./state.ts";
 
 /** A Responses request as it arrived. */
@@ -37,6 +38,7 @@ export abstract class Job implements Source {
   protected outlet: Outlet;
   #exchange?: Exchange;
   #interruption?: GatewayError;
+  #heldBytes = 0;
 
   constructor(state: State, arrival: Arrival, outlet: Outlet) {
     this.state = state;
@@ -53,9 +55,12 @@ export abstract class Job implements Source {
     } catch (thrown) {
       const error = asGatewayError(thrown);
       const { id } = this.arrival;
-      if (error !== thrown) this.state.gateway.log.error({ request_id: id, err: thrown }, "A request failed.");
+      if (error.code === "internal_error")
+        this.state.gateway.log.error({ request_id: id, err: thrown }, "A request failed.");
       const { status, headers, body } = errorReply(error, "responses", id);
       this.outlet.reply(status, headers, body);
+    } finally {
+      this.state.held.release(this.#heldBytes);
     }
   }
 
@@ -70,6 +75,16 @@ export abstract class Job implements Source {
 
   drained(): void {
     this.#exchange?.drained();
+  }
+
+  /** The history counts as a body does. So does a background run's own body, which outlives its connection. */
+  protected async resolve(options?: ResolveOptions): Promise<Resolved> {
+    const { key, body, document } = this.arrival;
+    const resolved = await resolve(this.state, key, body, options);
+    const bytes = (options?.recalled ? 0 : resolved.history.size) + (body.background ? document.bytes.length : 0);
+    this.state.held.hold(bytes);
+    this.#heldBytes = bytes;
+    return resolved;
   }
 
   protected exchange(request: ClientRequest, details: Partial<Order>, outlet = this.outlet): Promise<void> {

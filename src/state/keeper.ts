@@ -11,7 +11,7 @@ import type { BackgroundRun } from "./background-run.ts";
 import { constantTools, type UnstoredHistory } from "./history.ts";
 import { Continuation } from "./native.ts";
 import type { Resolved } from "./resolve.ts";
-import { itemIdsOf, packResponse, type Setup, stepOf, turnItems } from "./rows.ts";
+import { compactionsIn, itemIdsOf, packResponse, type Setup, stepOf, turnItems } from "./rows.ts";
 import type { State } from "./state.ts";
 
 export interface Keeping {
@@ -90,11 +90,13 @@ export class ResponseKeeper implements Keeper {
     const { body, channel } = this.#outcome ?? {};
     if (!body || this.#isStored) return undefined;
     const { history, input, request } = resolved;
-    const added = turnItems(input, asObjects(body.output), body.status);
+    const output = asObjects(body.output);
+    const added = turnItems(input, output, body.status);
     const { tools } = request.body;
     const size = history.size + sizeOf(stringifyJson(added));
     return {
       items: history.items.concat(added),
+      compactions: compactionsIn(output).concat(history.compactions ?? []),
       size,
       heldSize: size + sizeOf(stringifyJson(tools ?? null)),
       previous: { id, model: request.model, isWarmUp, tools: constantTools(tools), channel: channel?.id },

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { invalidRequest } from "../conversation/errors.ts";
-import type { JsonObject } from "../conversation/json.ts";
+import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asText } from "../conversation/loose.ts";
-import { disowned, hasRawText, isBareReasoning, isReference, withoutId } from "./items.ts";
+import { sizeOf } from "../exchange/metering.ts";
+import { disowned, hasRawText, type ItemFinder, isBareReasoning, isReference, withoutId } from "./items.ts";
 import { notFound } from "./refusals.ts";
 import type { State } from "./state.ts";
 
@@ -35,13 +36,19 @@ export async function dereference(state: State, keyId: string, items: readonly J
   return hasLostReasoning ? resolved.map(withoutId) : resolved;
 }
 
-async function lookUp({ responses, conversations }: State, keyId: string, references: readonly JsonObject[]) {
+async function lookUp(state: State, keyId: string, references: readonly JsonObject[]) {
   const ids = [...new Set(references.map(({ id }) => asText(id)))];
   const known = new Map<string, JsonObject>();
+  let size = 0;
+  const found: ItemFinder = (id, item) => {
+    size += sizeOf(stringifyJson(item));
+    state.checkSize(size);
+    known.set(id, item);
+  };
   for (let start = 0; start < ids.length; start += IDS_AT_ONCE) {
-    for (const source of [responses, conversations]) {
+    for (const source of [state.responses, state.conversations]) {
       const missing = ids.slice(start, start + IDS_AT_ONCE).filter((id) => !known.has(id));
-      if (missing.length) for (const [id, item] of await source.items(keyId, missing)) known.set(id, item);
+      if (missing.length) await source.findItems(keyId, missing, found);
     }
   }
   return known;

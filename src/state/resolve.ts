@@ -3,14 +3,16 @@ import * as z from "zod";
 import type { Key } from "../accounts/key.ts";
 import { invalidRequest } from "../conversation/errors.ts";
 import type { JsonObject } from "../conversation/json.ts";
-import { asList, asObject, asObjects } from "../conversation/loose.ts";
+import { asList, asObject, asObjects, asText } from "../conversation/loose.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import { check, textOrObjects } from "../formats/reading.ts";
 import { builtInBy } from "../formats/responses/built-in-tools.ts";
 import { readRequest } from "../formats/responses/read-request.ts";
+import type { ServedModel } from "../routing/served-model.ts";
 import { isOwnCompaction, openCompaction } from "./compaction-item.ts";
 import { conversationHistory, type History, NO_HISTORY, storedHistory } from "./history.ts";
 import { checkCalls, isReference, userMessage } from "./items.ts";
+import { compactsNatively } from "./native.ts";
 import { dereference } from "./references.ts";
 import type { State } from "./state.ts";
 
@@ -60,6 +62,8 @@ export async function resolve(
   if (typeof previousId === "string") {
     if (conversationId) throw invalidRequest("conversation", "cannot be combined with previous_response_id.");
     history = options.recalled ?? (await storedHistory(state, key.id, previousId));
+    if (history.compactions?.length)
+      history = readableBy(state.gateway.router.find(asText(given.model))?.model, history);
     changes.previous_response_id = undefined;
     echo.previous_response_id = previousId;
   } else if (conversationId !== undefined) {
@@ -88,6 +92,13 @@ export async function resolve(
 export function withItems(resolved: Resolved, items: JsonObject[], changes?: JsonObject): Resolved {
   const request = readRequest({ ...resolved.request.body, input: items, ...changes });
   return { ...resolved, request, items, addedSize: undefined };
+}
+
+/** A provider's compaction opens only there. Any other model reads the turns that it stood for. */
+function readableBy(model: ServedModel | undefined, history: History): History {
+  if (model && compactsNatively(model)) return history;
+  const sealed = new Set(history.compactions?.filter((item) => !isOwnCompaction(item)));
+  return { ...history, items: history.items.filter((item) => !sealed.has(item)) };
 }
 
 /** A fault in the request's own items is named by its place among them, not by its place after the history. */

@@ -5,6 +5,7 @@ import type { Gateway } from "../exchange/gateway.ts";
 import type { ResponseRow } from "../store/areas/responses.ts";
 import type { Database } from "../store/database.ts";
 import { idAt, inputItemId, isResponseId, responseOfInputItem } from "./ids.ts";
+import type { ItemFinder } from "./items.ts";
 import { readItems, readSetup, type Share, type Step, stepOf, unpackResponse } from "./rows.ts";
 
 const CACHE_BYTES = 64 * 2 ** 20;
@@ -64,28 +65,25 @@ export class Responses {
     return row && parseObject(row.shared)?.[digest];
   }
 
-  /** The items with these ids, among others from the same responses. */
-  async items(keyId: string, ids: readonly string[]): Promise<Map<string, JsonObject>> {
-    const places = await this.#database.query
-      .selectFrom("response_items")
-      .select("response_id")
-      .where("id", "in", ids)
+  /** Reports each item that has one of these ids. Where a server has repeated an id, the latest item counts. */
+  async findItems(keyId: string, ids: readonly string[], found: ItemFinder): Promise<void> {
+    const places = await this.#readable(keyId)
+      .innerJoin("response_items as items", "items.response_id", "responses.id")
+      .select(({ fn }) => fn.max("response_id").as("holder"))
+      .where("items.id", "in", ids)
+      .groupBy("items.id")
       .execute();
-    const holders = [
-      ...places.map((place) => place.response_id),
-      ...ids.flatMap((id) => responseOfInputItem(id) ?? []),
-    ];
-    const found = new Map<string, JsonObject>();
-    for (const id of [...new Set(holders)].sort()) {
+    const wanted = new Set<unknown>(ids);
+    const askers = new Set(ids.flatMap((id) => responseOfInputItem(id) ?? []));
+    for (const id of [...new Set([...places.map(({ holder }) => holder), ...askers])].sort()) {
       const row = await this.#readable(keyId).select(["input", "output"]).where("id", "=", id).executeTakeFirst();
       if (!row) continue;
-      if (ids.some((wanted) => responseOfInputItem(wanted) === id)) {
-        for (const [index, item] of readItems(row.input).entries())
-          if (!item.id) found.set(inputItemId(id, item, index), item);
+      for (const [index, item] of (askers.has(id) ? readItems(row.input) : []).entries()) {
+        const itemId = inputItemId(id, item, index);
+        if (wanted.has(itemId)) found(itemId, item);
       }
-      for (const item of readItems(row.output)) found.set(String(item.id), item);
+      for (const item of readItems(row.output)) if (wanted.has(item.id)) found(String(item.id), item);
     }
-    return found;
   }
 
   /** A finished response and its ancestors, oldest first. Undefined if it has been erased. */
@@ -127,7 +125,7 @@ export class Responses {
       .selectFrom("responses")
       .where("key_id", "=", keyId)
       .where("is_deleted", "=", 0)
-      .where("id", ">=", this.oldestId);
+      .where("responses.id", ">=", this.oldestId);
   }
 
   async #load(id: string, most: number): Promise<Map<string, Step>> {

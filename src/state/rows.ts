@@ -9,6 +9,30 @@ const REPEATED_MEMBERS = ["tools", "instructions", "text"];
 const LONGEST_INLINE = 128;
 const LONGEST_ITEM_ID = 256;
 
+/** Members that a row leaves out while they have these values. Stored rows rely on this list, so it never changes. */
+const USUAL: JsonObject = {
+  object: "response",
+  previous_response_id: null,
+  instructions: null,
+  tool_choice: "auto",
+  parallel_tool_calls: true,
+  truncation: "disabled",
+  temperature: 1,
+  top_p: 1,
+  presence_penalty: 0,
+  frequency_penalty: 0,
+  top_logprobs: 0,
+  max_output_tokens: null,
+  max_tool_calls: null,
+  store: true,
+  background: false,
+  safety_identifier: null,
+  prompt_cache_key: null,
+  error: null,
+  incomplete_details: null,
+  service_tier: "default",
+};
+
 /** A value in the `shared` column of this row or of an ancestor's. */
 export type Share = [digest: string, responseId: string];
 
@@ -37,6 +61,7 @@ export interface Step {
   parentId: string | null;
   setup: Setup;
   items: JsonObject[];
+  compactions: JsonObject[];
   size: number;
 }
 
@@ -59,8 +84,13 @@ export function stepOf(
     parentId: row.parent_id,
     setup: readSetup(row),
     items: turnItems(input, output, row.status),
+    compactions: compactionsIn(output),
     size,
   };
+}
+
+export function compactionsIn(output: readonly JsonObject[]): JsonObject[] {
+  return output.filter(({ type }) => type === "compaction");
 }
 
 /** What a turn adds to the history. Reasoning that was cut off before it led to anything would be refused. */
@@ -72,7 +102,8 @@ export function turnItems(input: readonly JsonObject[], output: JsonObject[], st
 /** The columns that hold a response object. `earlier` is its chain, whose large members it shares. */
 export function packResponse(response: JsonObject, setup: Setup, declared: unknown, earlier: readonly Step[]) {
   const id = asText(response.id);
-  const head: JsonObject = { ...response, output: undefined };
+  const head: JsonObject = {};
+  for (const name in response) if (name !== "output" && response[name] !== USUAL[name]) head[name] = response[name];
   const shares: Record<string, Share> = {};
   const own = new Map<string, string>();
   const share = (name: string, json: string) => {
@@ -90,7 +121,7 @@ export function packResponse(response: JsonObject, setup: Setup, declared: unkno
   if (declared) share("declared", stringifyJson(declared));
   return {
     status: asText(response.status),
-    setup: JSON.stringify({ ...setup, shares }),
+    setup: JSON.stringify({ shares, ...setup }),
     output: stringifyJson(response.output ?? []),
     head: stringifyJson(head),
     shared: `{${[...own.values()].join(",")}}`,
@@ -99,7 +130,13 @@ export function packResponse(response: JsonObject, setup: Setup, declared: unkno
 
 /** The response object of a row. `members` are its shared ones. */
 export function unpackResponse(row: ResponseRow, members: JsonObject): JsonObject {
-  const response: JsonObject = { ...parseObject(row.head), ...members, output: readItems(row.output) };
+  const response: JsonObject = {
+    id: row.id,
+    ...USUAL,
+    ...parseObject(row.head),
+    ...members,
+    output: readItems(row.output),
+  };
   if (response.status === row.status) return response;
   const message = "The gateway stopped while this response was running. It was not run again.";
   return { ...response, status: row.status, error: { code: "server_error", message } };

@@ -2,8 +2,9 @@ import type { FastifyInstance, HTTPMethods } from "fastify";
 import * as z from "zod";
 import type { Key } from "../../accounts/key.ts";
 import type { JsonObject } from "../../conversation/json.ts";
-import { anyObject, check } from "../../formats/reading.ts";
-import { readRequest } from "../../formats/responses/read-request.ts";
+import { anyObject, check, Reading } from "../../formats/reading.ts";
+import { InputItems } from "../../formats/responses/read-items.ts";
+import { Toolbox } from "../../formats/responses/read-tools.ts";
 import { readPageRequest } from "../../state/paging.ts";
 import { dereference } from "../../state/references.ts";
 import type { Services } from "../services.ts";
@@ -33,7 +34,9 @@ export function conversationRoutes(app: FastifyInstance, services: Services): vo
   /** A malformed item is refused now, since it would make every later response fail. */
   const accepted = async (key: Key, given: JsonObject[]) => {
     const input = await dereference(state, key.id, given);
-    readRequest({ model: "any", input });
+    const reading = new Reading();
+    const reader = new InputItems(reading, new Toolbox(reading));
+    for (const [index, item] of input.entries()) reader.read(item, `items[${index}]`);
     return input;
   };
 

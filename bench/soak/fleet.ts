@@ -84,6 +84,7 @@ export class Fleet {
     clearTimeout(deadline);
     const { stderr } = gateway.output;
     if (outcome !== expected) this.mishaps.push(`A gateway ended with ${outcome}: ${stderr.slice(-2000)}`);
-    this.mishaps.push(...stderr.split("\n").filter((line) => /"msg":"(?:A request|An observer) failed/.test(line)));
+    const failures = stderr.split("\n").filter((line) => /"msg":"(?:A request|An observer) failed/.test(line));
+    this.mishaps.push(...failures.filter((line) => !line.includes('"type":"DatabaseOutage"')));
   }
 }

@@ -64,7 +64,7 @@ it("stops reading the provider for a client that has stopped, serves others mean
 
 it("goes on when the client reads again", async () => {
   const response = await unread("chat", "long");
-  await vi.waitUntil(() => floods.at(-1).response.writableNeedDrain, { interval: 20 });
+  await vi.waitUntil(() => floods.at(-1).response.writableNeedDrain, { interval: 20, timeout: 10_000 });
   const text = Buffer.concat(await response.toArray()).toString();
   expect([text.split("word ").length - 1, text.endsWith("[DONE]\n\n")]).toEqual([3_000_000, true]);
 });

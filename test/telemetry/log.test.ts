@@ -1,11 +1,13 @@
-import { expect, it } from "vitest";
+import { beforeAll, expect, it } from "vitest";
 import { startSimulator } from "../../src/simulator/index.ts";
 import { createLog } from "../../src/telemetry/log.ts";
 import { call, FORMATS } from "../service/calls.ts";
 import { ADMIN_KEY, MODELS, PROVIDER_KEY, providersAt } from "../support/gateway.ts";
-import { spawnGateway } from "../support/process.ts";
+import { builtCli, spawnGateway } from "../support/process.ts";
 
 const PROMPT = "a private matter";
+
+beforeAll(() => void builtCli());
 
 it("writes JSON lines with no key, prompt, reply or provider address, at the most talkative level", async () => {
   const sim = await startSimulator();

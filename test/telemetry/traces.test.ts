@@ -5,7 +5,7 @@ import { startSimulator } from "../../src/simulator/index.ts";
 import { call } from "../service/calls.ts";
 import { answerUsing } from "../service/support.ts";
 import { ADMIN_KEY, MODELS, providersAt } from "../support/gateway.ts";
-import { spawnGateway } from "../support/process.ts";
+import { builtCli, spawnGateway } from "../support/process.ts";
 
 const TRACE = "4bf92f3577b34da6a3ce929d0e0e4736";
 const PARENT = "00f067aa0ba902b7";
@@ -21,6 +21,7 @@ let sim;
 let endpoint;
 
 beforeAll(async () => {
+  builtCli();
   sim = await startSimulator();
   await once(collector.listen(0, "127.0.0.1"), "listening");
   endpoint = `http://127.0.0.1:${collector.address().port}`;

@@ -168,6 +168,27 @@ test("a key that is not the admin's cannot sign in, and gets no data", async () 
   expect(await page.locator("td").count()).toBe(0);
 });
 
+test("the chart, the theme and dialogs work by keyboard", async () => {
+  await signIn(page, gateway.url);
+  await openPlayground("Chat", MODELS.chat);
+  await ask(page, "Weather?");
+  await page.locator(".receipt").waitFor();
+  await open("Overview");
+  await page.getByRole("slider").press("ArrowLeft");
+  expect(await textOf(".reading")).toMatch(/\$0\.\d*[1-9]/);
+
+  await button(page, "Switch between light and dark").press("Enter");
+  expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe("rgb(12, 13, 16)");
+
+  await open("Keys");
+  await button(page, "Create key").press("Enter");
+  await page.keyboard.type("typed");
+  expect(await page.getByLabel("Name").inputValue()).toBe("typed");
+  await page.keyboard.press("Escape");
+  await page.getByRole("dialog").waitFor({ state: "hidden" });
+  expect(await textOf(":focus")).toBe("Create key");
+});
+
 test("no page is wider than a phone", async () => {
   await page.setViewportSize({ width: 375, height: 700 });
   await signIn(page, gateway.url);

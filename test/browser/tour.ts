@@ -1,4 +1,4 @@
-// Visits every page, with a full ledger and with none. Saves screenshots, and prints how long each page's data took.
+// Saves screenshots of every page: with a full ledger and with none, in light and dark, and on a phone.
 // Usage: npx tsx test/browser/tour.ts FOLDER [ROWS]
 import { rmSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +12,7 @@ const [folder = "screenshots", rows = "60000"] = process.argv.slice(2);
 const PAGES = ["overview", "requests", "keys", "models", "playground"];
 const VIEWS = ["overview?range=day&split=key&metric=latency", "overview?range=week&split=key", "requests?failed=true"];
 const LOOKS = {
-  light: { viewport: { width: 1360, height: 900 } },
+  light: { viewport: { width: 1360, height: 900 }, deviceScaleFactor: 1.5 },
   dark: { viewport: { width: 1360, height: 900 }, colorScheme: "dark" },
   narrow: { viewport: { width: 390, height: 844 } },
 } as const;
@@ -48,23 +48,16 @@ async function open(url: string, look: string, prefix = "") {
     await page.evaluate(() => scrollTo(0, 0));
     await page.screenshot({ path: join(folder, `${prefix}${look}-${name.replace(/\W+/g, "-")}.png`), fullPage });
   };
-  /** Gives the time from the page's first call of the admin API to the end of its last. */
   const visit = async (path: string) => {
     await page.goto(`${url}/#/${path}`);
     await page.reload({ waitUntil: "networkidle" });
-    return page.evaluate(() => {
-      const calls = performance
-        .getEntriesByType("resource")
-        .filter(({ name, startTime }) => name.includes("/admin/") && startTime < 2000);
-      return Math.round(Math.max(...calls.map((call) => call.startTime + call.duration)) - calls[0].startTime);
-    });
   };
   return { page, shoot, visit, look };
 }
 
 async function tourFull({ page, shoot, visit, look }) {
   for (const path of look === "light" ? [...PAGES, ...VIEWS] : PAGES) {
-    console.log(`${look} ${path}: ${await visit(path)} ms`);
+    await visit(path);
     await shoot(path, path.startsWith("overview") || path === "playground");
   }
   await visit("keys");
@@ -74,7 +67,7 @@ async function tourFull({ page, shoot, visit, look }) {
   await visit(`playground?model=${MODELS.messages}`);
   const call = { type: "call", name: "get_weather", input: { city: "Lisbon" } } as const;
   sim.script([
-    { blocks: [{ type: "reasoning", text: "I need the present weather, so I will look it up." }, call] },
+    { blocks: [{ type: "reasoning", text: "I should look up the weather." }, call] },
     "No: it is 19 °C and sunny in Lisbon.",
   ]);
   await page.getByLabel("System prompt").fill("You are a concise travel assistant.");

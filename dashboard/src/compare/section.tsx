@@ -16,6 +16,7 @@ export function SectionView({ section, adjustments }: { section: Section; adjust
   const [lit, setLit] = useState<string[]>([]);
   const [showsAll, setShowsAll] = useState(false);
   const longest = Math.max(received.length, sent.length);
+  const differences = differencesOf(received, sent);
   const side = (name: "received" | "sent", lines: TracedLine[]) => (
     <div className={`json ${name}`} data-side={name === "sent" ? "Provider" : "Client"}>
       {(showsAll ? lines : lines.slice(0, LINES_AT_FIRST)).map((line) => (
@@ -24,9 +25,9 @@ export function SectionView({ section, adjustments }: { section: Section; adjust
     </div>
   );
   return (
-    <details className="section" open>
+    <details className="section" open={section.isTurn || longest <= LINES_AT_FIRST || differences !== ""}>
       <summary>
-        {section.title} <small>{summaryOf(received, sent)}</small>
+        {section.title} <small>{differences || "Every value crossed"}</small>
       </summary>
       <div className="sides" onPointerLeave={() => setLit([])}>
         {side("received", received)}
@@ -43,10 +44,10 @@ export function SectionView({ section, adjustments }: { section: Section; adjust
   );
 }
 
-function summaryOf(received: TracedLine[], sent: TracedLine[]): string {
+function differencesOf(received: TracedLine[], sent: TracedLine[]): string {
   const [ours, theirs] = [received, sent].map((lines) => lines.filter(({ fate }) => fate === "alone").length);
   const parts = [ours && `${ours} only in the client's`, theirs && `${theirs} only upstream`];
-  return parts.filter(Boolean).join(", ") || "Every value crossed";
+  return parts.filter(Boolean).join(", ");
 }
 
 function LineView({ line, isLit, onPoint }: { line: TracedLine; isLit: boolean; onPoint(traces: string[]): void }) {

@@ -39,9 +39,9 @@ export function trace(
 }
 
 function withTraces(line: Line): TracedLine {
-  return line.note || isGrammar(line)
-    ? { ...line, fate: "grammar", traces: [] }
-    : { ...line, fate: "alone", traces: tracesOf(line) };
+  if (line.note || isGrammar(line)) return { ...line, fate: "grammar", traces: [] };
+  const note = typeof line.leaf === "string" && line.leaf.startsWith(CARRIER) ? "carrier" : undefined;
+  return { ...line, fate: "alone", traces: tracesOf(line), note };
 }
 
 function isGrammar({ leaf, path }: Line): boolean {

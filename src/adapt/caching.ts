@@ -1,6 +1,7 @@
 import { invalidRequest } from "../conversation/errors.ts";
 import type { Request } from "../conversation/request.ts";
 import { type CacheMark, type FoundToolPart, isSystem, type Part, type Turn } from "../conversation/turns.ts";
+import { withMembers } from "../conversation/with-members.ts";
 import type { Fitting } from "./fitting.ts";
 
 const MOST_MARKS = 4;
@@ -71,15 +72,17 @@ function addMarks(request: Request, { options, target }: Fitting): Request {
     marked.add(lastAnswer - 1);
   return {
     ...request,
-    tools: tools.map((tool, index) => (index === lastTool ? { ...tool, cache: mark } : tool)),
+    tools: tools.map((tool, index) => (index === lastTool ? withMembers(tool, { cache: mark }) : tool)),
     turns: turns.map((turn, index) => (marked.has(index) ? markEnd(turn, mark) : turn)),
-    settings: { ...settings, cache: coversWhole ? mark : undefined },
+    settings: withMembers(settings, { cache: coversWhole ? mark : undefined }),
   };
 }
 
 function markEnd(turn: Turn, cache: CacheMark): Turn {
   const last = turn.parts.at(-1);
-  return turn.role === "assistant" ? turn : mapParts(turn, (part) => (part === last ? { ...part, cache } : part));
+  return turn.role === "assistant"
+    ? turn
+    : mapParts(turn, (part) => (part === last ? withMembers(part, { cache }) : part));
 }
 
 /** These providers cache by themselves. The newest OpenAI models also take a few breakpoints in the input. */

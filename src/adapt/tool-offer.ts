@@ -1,4 +1,5 @@
 // Which tools the model is offered, and how it may choose among them.
+
 import { invalidRequest, unsupported } from "../conversation/errors.ts";
 import {
   type Request,
@@ -9,6 +10,7 @@ import {
   type WebSearch,
 } from "../conversation/request.ts";
 import { someNode } from "../conversation/schema.ts";
+import { withMembers } from "../conversation/with-members.ts";
 import type { Fitting } from "./fitting.ts";
 import { fitsSubset, optionalNames } from "./strict-schemas.ts";
 
@@ -53,7 +55,7 @@ export function fitChoice(request: Request, tools: Tool[], fitting: Fitting): { 
   }
   if (toolChoice) checkChoice(toolChoice, tools);
   if (tools.length === 0)
-    return { tools, settings: { ...request.settings, toolChoice: undefined, parallelToolCalls: undefined } };
+    return { tools, settings: withMembers(request.settings, { toolChoice: undefined, parallelToolCalls: undefined }) };
   if (!dialect.serialCalls) {
     if (parallelToolCalls === false) fitting.adjustments.leftOut("parallel_tool_calls");
     parallelToolCalls = undefined;
@@ -61,7 +63,7 @@ export function fitChoice(request: Request, tools: Tool[], fitting: Fitting): { 
   const among = toolChoice?.among && new Set(toolChoice.among.map(toolKey));
   const isSubset = toolChoice && among && (among.size > 1 || toolChoice.mode === "auto");
   if (!toolChoice || !isSubset || dialect.toolSubsets)
-    return { tools, settings: { ...request.settings, toolChoice, parallelToolCalls } };
+    return { tools, settings: withMembers(request.settings, { toolChoice, parallelToolCalls }) };
   const settings = { ...request.settings, toolChoice: { mode: toolChoice.mode }, parallelToolCalls };
   return { tools: tools.filter((tool) => among.has(toolKey(tool))), settings };
 }

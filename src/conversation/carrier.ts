@@ -1,6 +1,8 @@
 // A carrier holds what a client's format cannot say about an assistant turn, in a field that the client echoes.
 // Clients store carriers, so every later version must read this one: see docs/translation.md.
+
 import * as z from "zod";
+import { fastest } from "./compiled-schemas.ts";
 import { isObject, type JsonObject, parseObject, stringifyJson } from "./json.ts";
 import { asList } from "./loose.ts";
 import type { AssistantPart, Binding } from "./turns.ts";
@@ -46,7 +48,9 @@ export function readCarrier(encoded: string): Carrier | undefined {
   const given = text.startsWith(HEADER) ? parseObject(text.slice(HEADER.length)) : undefined;
   // The slots are tried one by one, since a list of a million wrong ones would make as many complaints.
   const slots = asList(given?.slots);
-  return slots.every((slot) => slotSchema.safeParse(slot).success) ? carrierSchema.safeParse(given).data : undefined;
+  return slots.every((slot) => fastest(slotSchema).safeParse(slot).success)
+    ? fastest(carrierSchema).safeParse(given).data
+    : undefined;
 }
 
 /** Who made a turn, and after what. */

@@ -1,5 +1,6 @@
 import type { Carrier, Slot } from "./carrier.ts";
 import { type AssistantPart, type AssistantTurn, type CallPart, callsOf, type Native, type TextPart } from "./turns.ts";
+import { withMembers } from "./with-members.ts";
 
 /**
  * Lays the text and calls that a client echoed into the order that the carriers describe, and puts the hidden parts
@@ -40,7 +41,7 @@ function fill(slot: Slot, native: Native | undefined, echo: Echo): AssistantPart
     }
     case "call": {
       const call = echo.takeCall(slot.id);
-      return call && { ...call, id: call.id || (slot.id ?? ""), native };
+      return call && withMembers(call, { id: call.id || (slot.id ?? ""), native });
     }
     default: {
       const part = echo.takeOther(slot.type);

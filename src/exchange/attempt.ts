@@ -1,4 +1,5 @@
 import { type Target, targetOf } from "../catalog/target.ts";
+import { encodeRequest } from "../conversation/encode-request.ts";
 import type { GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { stringifyJson } from "../conversation/json.ts";
@@ -131,7 +132,7 @@ export class Attempt implements CallListener {
   private body(): CallBody {
     const { request, document, keeper } = this.order;
     const { members, passThrough } = this.translation;
-    if (!passThrough) return stringifyJson(members);
+    if (!passThrough) return encodeRequest(members);
     const changes = keeper?.amend?.(this.channel, members) ?? members;
     return document ? document.patched(changes) : stringifyJson({ ...request.body, ...changes });
   }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Adjustments } from "../conversation/adjustments.ts";
 import { type Carrier, isCarrier, readCarrier } from "../conversation/carrier.ts";
+import { fastest } from "../conversation/compiled-schemas.ts";
 import { type GatewayError, invalidRequest, unsupported } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { ExactNumber, isObject, type JsonObject } from "../conversation/json.ts";
@@ -46,17 +47,6 @@ export function typeOf(object: JsonObject, path: string, usual?: string): string
 
 export function readCacheControl(control: z.infer<typeof cacheControl>): CacheMark | undefined {
   return control ? { ttl: control.ttl ?? undefined } : undefined;
-}
-
-const USES_BEFORE_COMPILING = 200;
-const parsers = new WeakMap<z.ZodType, z.ZodType | number>();
-
-/** A compiled schema is several times as fast, but compiling is slow, so each has to earn it by being used. */
-function fastest<T>(schema: z.ZodType<T>): z.ZodType<T> {
-  const known = parsers.get(schema) ?? 0;
-  if (typeof known !== "number") return known as z.ZodType<T>;
-  parsers.set(schema, known < USES_BEFORE_COMPILING ? known + 1 : z.compile(schema));
-  return schema;
 }
 
 /** Returns the value as the schema reads it, or throws a 400 that names the field. */

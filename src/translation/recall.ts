@@ -29,7 +29,7 @@ export class ReasoningMemory {
       if (turn.role !== "assistant" || turn.parts.some((part) => part.native)) continue;
       const carrier = this.carriers.get(`${owner}:${prefixes.before(position + 1).value}`);
       if (!carrier) continue;
-      const restored: AssistantTurn = { ...turn };
+      const restored: AssistantTurn = { binding: undefined, ...turn };
       restoreTurn(restored, [carrier]);
       if (recalled === turns) recalled = [...turns];
       recalled[position] = restored;

@@ -68,9 +68,9 @@ export class ChatWriter implements ReplyWriter {
     const annotations = writeAnnotations(parts);
     const finishReason = FINISH_REASONS[reply.reason];
     if (!this.send) {
-      const message = { ...writeMessage(reply, signature), annotations };
+      const message = Object.assign(writeMessage(reply, signature), { annotations });
       const choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason }];
-      this.body = { ...this.head("chat.completion"), choices, usage: this.writeUsage(reply.usage) };
+      this.body = Object.assign(this.head("chat.completion"), { choices, usage: this.writeUsage(reply.usage) });
       return;
     }
     this.begin();

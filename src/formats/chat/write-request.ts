@@ -3,6 +3,7 @@ import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import { asList, asText } from "../../conversation/loose.ts";
 import type { Reasoning, Request, Settings, Tool, ToolChoice } from "../../conversation/request.ts";
 import { type AssistantTurn, callsOf, type MediaPart, type TextPart, type Turn } from "../../conversation/turns.ts";
+import { withMembers } from "../../conversation/with-members.ts";
 import { urlOf } from "../media.ts";
 import { BREAKPOINT, writeEffort, writeSchemaFormat, writeSharedFields } from "../openai/fields.ts";
 import { writeCall } from "./write-reply.ts";
@@ -104,7 +105,9 @@ function writeMedia({ kind, source, name, detail }: MediaPart): JsonObject {
 }
 
 function writeAssistant(turn: AssistantTurn, hasTools: boolean, target: Target): JsonObject {
-  const calls = callsOf(turn.parts).map((call) => ({ ...writeCall(call), extra_content: call.native?.data.extra }));
+  const calls = callsOf(turn.parts).map((call) =>
+    withMembers(writeCall(call), { extra_content: call.native?.data.extra }),
+  );
   return {
     role: "assistant",
     content: contentWithThinking(turn, target) ?? (spokenText(turn) || (calls.length ? null : "")),
@@ -136,15 +139,17 @@ export function contentWithThinking(turn: AssistantTurn, { origin }: Target): Js
 export function echoReasoning({ parts }: AssistantTurn, hasTools: boolean, { dialect, origin }: Target): JsonObject {
   const needsEcho = dialect.chat?.needsReasoningEcho && (hasTools || parts.some(({ type }) => type === "call"));
   const members: JsonObject = needsEcho ? { reasoning_content: "" } : {};
+  const entries: unknown[] = [];
   for (const part of parts) {
     if (part.native?.origin !== origin || part.type === "call") continue;
     const { field, details, extra } = part.native.data;
     if (part.type === "reasoning" && (field === "reasoning" || field === "reasoning_content")) {
       members[field] = asText(members[field]) + part.text;
     }
-    if (details) members.reasoning_details = [...asList(members.reasoning_details), ...asList(details)];
+    for (const entry of asList(details)) entries.push(entry);
     if (extra) members.extra_content = extra;
   }
+  if (entries.length) members.reasoning_details = entries;
   return members;
 }
 

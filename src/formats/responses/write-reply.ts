@@ -161,7 +161,8 @@ export class ResponsesWriter implements ReplyWriter {
   private conclude(status: string, outcome: JsonObject, event = status): void {
     const state = Object.assign(progress(this.context.model, status), outcome);
     this.events?.emitJson(`response.${event}`, this.snapshotJson(state));
-    this.body = { ...this.echoed(), ...state };
+    const echo = this.echoed();
+    this.body = { id: echo.id, ...echo, ...state };
   }
 
   private echoed(): JsonObject {

@@ -95,16 +95,18 @@ export class Eraser {
     return [...writes, copy.onConflict((conflict) => conflict.doNothing()).compile()];
   }
 
+  /** A channel that fails is left alone until the next sweep. */
   async #deleteCopies(): Promise<void> {
-    const failing = new Set<string>();
-    const pending = this.#database.query.selectFrom("provider_copies").selectAll().orderBy("id").limit(COPIES_AT_ONCE);
+    // SQL has no empty list.
+    const failing = new Set([""]);
+    const pending = this.#database.reader.selectFrom("provider_copies").selectAll().orderBy("id").limit(COPIES_AT_ONCE);
     for (let after: string | undefined = ""; after !== undefined && !this.#stopping.signal.aborted; ) {
-      const copies: ResponseTables["provider_copies"][] = await pending.where("id", ">", after).execute();
+      const next = pending.where("id", ">", after).where("channel", "not in", [...failing]);
+      const copies: ResponseTables["provider_copies"][] = await next.execute();
       const removals = await Promise.all(
         copies.map(async (copy): Promise<Write[]> => {
-          const isGone = !failing.has(copy.channel) && (await this.#deleteCopy(copy));
-          if (!isGone) failing.add(copy.channel);
-          const isSettled = isGone || copy.id < idAt(Date.now() - GIVE_UP_AFTER_MS);
+          const isSettled = (await this.#deleteCopy(copy)) || copy.id < idAt(Date.now() - GIVE_UP_AFTER_MS);
+          if (!isSettled) failing.add(copy.channel);
           return isSettled ? [{ table: "provider_copies", removeId: copy.id }] : [];
         }),
       );

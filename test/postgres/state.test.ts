@@ -64,6 +64,11 @@ test("a parent that one gateway deletes stays for the child that the other is ru
   expect(lastRead()).toMatch(/root.*child.*more/);
 });
 
+test("the provider's copy goes with a deleted response", async () => {
+  await there.responses.delete((await here.responses.create({ model: MODELS.responses, input: "Hi" })).id);
+  await vi.waitFor(() => expect(sim.requests.at(-1)).toMatchObject({ method: "DELETE", status: 200 }), 10_000);
+});
+
 test("a conversation is shared", async () => {
   const { id } = await here.conversations.create({ items: [user("first")] });
   const { output } = await there.responses.create({ model, conversation: id, input: "second" });
@@ -97,5 +102,5 @@ test("a dead gateway's run fails, and its readers elsewhere are told", async () 
   expectNumbered(events);
   expect(events.at(-1)).toMatchObject({ type: "response.failed", response: { status: "failed" } });
   expect(await rowsOf(servers[0], "response_runs")).toEqual([]);
-  expect(sim.requests).toHaveLength(1);
+  expect(sim.requests.filter(({ method }) => method === "POST")).toHaveLength(1);
 }, 90_000);

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { request as httpRequest } from "node:http";
+import { connect } from "node:net";
 import { json } from "node:stream/consumers";
 import { ResponsesWS } from "openai/resources/responses/ws";
 import { afterEach, describe, expect, test, vi } from "vitest";
@@ -52,6 +54,19 @@ test("a stored turn after an unstored one can be continued anywhere", async () =
   const { id } = await ask({ ...hello, store: true, input: "second", previous_response_id: first.id });
   await clientOf(stack).responses.create({ ...hello, previous_response_id: id });
   expect(lastRead()).toMatch(/first.*second.*Hi/);
+});
+
+test("a native channel gets its own id with the new input, or the whole history without it", async () => {
+  const { ask } = await openSocket(stack);
+  const request = { model: MODELS.responses, tools: TOOLS };
+  const first = await ask({ ...request, input: "Weather?" });
+  const next = { ...request, input: answersTo(first), previous_response_id: first.id };
+  await ask(next);
+  expect(stack.sent).toMatchObject({ input: next.input, previous_response_id: expect.stringMatching(/^resp_(?!dg)/) });
+  stack.sim.forget();
+  expect((await ask(next)).status).toBe("completed");
+  expect(stack.sent.previous_response_id).toBeUndefined();
+  expect(stack.sent.input.slice(1)).toEqual([...first.output, ...next.input]);
 });
 
 test("a lane runs in order, beside the others", async () => {
@@ -201,4 +216,16 @@ test("an offer to upgrade to anything else is ignored", async () => {
   );
   expect((await json(reply)).status).toBe("completed");
   expect((await refusalOf(clientOf(stack).get("/responses"))).status).toBe(426);
+});
+
+test("an upgrade that is pipelined behind a running request ends only its own connection", async () => {
+  stack.sim.inject({ type: "stall", at: "headers" }, { when: ({ raw }) => String(raw).includes("slow") });
+  const body = JSON.stringify({ ...hello, input: "slow" });
+  const head = `HTTP/1.1\r\nhost: gateway\r\nauthorization: Bearer ${ADMIN_KEY}\r\n`;
+  const socket = connect(Number(new URL(stack.url).port), "127.0.0.1").resume();
+  socket.write(`POST /v1/responses ${head}content-length: ${body.length}\r\n\r\n${body}`);
+  socket.write(`GET /health ${head}connection: upgrade\r\nupgrade: h2c\r\n\r\n`);
+  await once(socket, "close");
+  await vi.waitFor(() => expect(stack.server.gateway.inFlight.size).toBe(0), 5000);
+  expect((await stack.fetch("/health")).status).toBe(200);
 });

@@ -1,5 +1,5 @@
-import { describe, expect, test } from "vitest";
-import { MODELS, useGateway } from "../support/gateway.ts";
+import { describe, expect, test, vi } from "vitest";
+import { MODELS, providersAt, useGateway } from "../support/gateway.ts";
 import { promptOf } from "../support/upstream.ts";
 import * as support from "./support.ts";
 
@@ -157,6 +157,34 @@ describe("on a native channel", () => {
     expect(stack.sent.previous_response_id).toBeUndefined();
     expect(stack.sent.input.slice(1)).toEqual([...first.output, ...request.input]);
   });
+});
+
+describe("with two native channels", () => {
+  const model = MODELS.responses;
+  const pair = useGateway((url) => ({
+    providers: { one: providersAt(url).responses, two: providersAt(url).responses },
+    models: { [model]: { channels: [{ provider: "one" }, { provider: "two" }] } },
+  }));
+
+  test("the second gets the whole history when the first is down", async () => {
+    const { responses } = clientOf(pair);
+    const first = await responses.create({ model, input: "first" });
+    pair.sim.inject({ type: "status", status: 503 });
+    await responses.create({ model, input: "second", previous_response_id: first.id });
+    const [, down, replay] = pair.sim.requests.map(({ body }) => body);
+    expect([down.input.length, replay.input.length]).toEqual([1, first.output.length + 2]);
+    expect(replay.previous_response_id).toBeUndefined();
+  });
+});
+
+test("a stream whose client leaves is stored as cancelled", async () => {
+  stack.sim.inject({ type: "stall" });
+  let left: string;
+  for await (const { response } of await responses().create({ model: MODELS.chat, input: "Hi", stream: true })) {
+    left = response.id;
+    break;
+  }
+  await vi.waitFor(async () => expect((await responses().retrieve(left)).status).toBe("cancelled"), 5000);
 });
 
 test("input items come in pages, newest first", async () => {

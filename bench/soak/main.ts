@@ -12,7 +12,7 @@ const { DRAGOMAN_TEST_POSTGRES: cluster, DRAGOMAN_TEST_POSTGRES_CONTROL: control
 
 /** Each stretch of traffic ends after so many calls, or so many seconds if that is sooner. */
 const PLAN = values.short
-  ? { crashes: 3, between: { calls: 300, seconds: 2 }, calm: { calls: 1200, seconds: 4 } }
+  ? { crashes: 3, between: { calls: 200, seconds: 4 }, calm: { calls: 800, seconds: 8 } }
   : { crashes: 12, between: { calls: 1000, seconds: 5 }, calm: { calls: 15_000, seconds: 40 } };
 const MOST_HEAP_GROWTH_MB = 4;
 

@@ -14,7 +14,7 @@ import { Prefixes } from "../conversation/fingerprint.ts";
 import type { JsonObject } from "../conversation/json.ts";
 import { asObject } from "../conversation/loose.ts";
 import type { ClientRequest, Request } from "../conversation/request.ts";
-import type { Binding, Turn } from "../conversation/turns.ts";
+import type { Binding, Part, Turn } from "../conversation/turns.ts";
 import { CODECS } from "../formats/index.ts";
 import type { Recovery } from "./recovery.ts";
 
@@ -87,7 +87,8 @@ export class Translation implements Provenance {
     // Of a model outside the catalog nothing is known that the client does not know better.
     const mayChange = this.target.traits.vendor || fitting.options.think || fitting.options.outputCap !== undefined;
     const settings = mayChange ? fitSettings(client, fitting) : client.settings;
-    if (client.translatedHistory && client.turns.some(({ parts }) => parts.some((part) => part.type === "reasoning"))) {
+    const isForeign = (part: Part) => part.type === "reasoning" && part.native && part.native.origin !== this.origin;
+    if (client.translatedHistory && client.turns.some(({ parts }) => parts.some(isForeign))) {
       fitting.adjustments.recovery("reasoning", "another model's left out of the history");
     }
     const request = settings === client.settings ? client : { ...client, settings };

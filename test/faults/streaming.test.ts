@@ -1,10 +1,20 @@
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
+import { FORMATS } from "../../src/conversation/format.ts";
+import { announce } from "../../src/conversation/reply.ts";
+import { noUsage } from "../../src/conversation/usage.ts";
+import { CODECS } from "../../src/formats/index.ts";
+import { HttpOutlet } from "../../src/server/http-outlet.ts";
+import { translate } from "../formats/crossing.ts";
 import { ask } from "../support/ask.ts";
 import { MODELS } from "../support/gateway.ts";
-import { CROSSINGS, LENIENT, PAIRS, SAY, usePairs } from "../support/pairs.ts";
+import { CROSSINGS, LENIENT, PAIRS, requestOf, SAY, usePairs } from "../support/pairs.ts";
 import { WEATHER } from "../support/sdk-clients.ts";
+import { startStub } from "../support/stub.ts";
 
 const stack = usePairs();
+const stub = await startStub();
+afterAll(stub.close);
+
 const text = (text) => ({ type: "text", text });
 const call = (city) => ({ type: "call", name: WEATHER.name, input: { city } });
 const MIXED = [{ type: "reasoning", text: "Hm." }, text("Erst 🌦 "), call("東京"), text("dann."), call("Oslo")];
@@ -70,4 +80,29 @@ test.each(PAIRS)("a %s stream that %s breaks off ends in an error that the SDK s
     expect(error, type).toMatch(/^(?!The SDK threw)./);
     await stack.server.reload(stack.server.gateway.settings);
   }
+});
+
+test.each(FORMATS)("keep-alives before and within a %s reply cost its SDK no content", async (client) => {
+  const { request, translation } = translate(
+    client,
+    client,
+    JSON.stringify(requestOf(client, "model", {}, true)),
+    true,
+  );
+  let body = "";
+  const outlet = new HttpOutlet({ write: (text) => (body += text) });
+  const context = { request, model: "model", provenance: translation, usage: noUsage };
+  const writer = CODECS[client].client.replyWriter(context, (event, data) => outlet.send(event, data));
+  const parts = ["One. ", "Two."].map((text) => ({ type: "text", text }));
+  for (const part of parts) {
+    writer.keepAlive();
+    announce(part, writer);
+  }
+  writer.finish({ reason: "stop", parts, usage: noUsage() });
+  outlet.flush();
+
+  stub.reply = { body };
+  expect(await ask(client, { url: stub.url, model: "model", stream: true })).toMatchObject({ text: "One. Two." });
+  // Codex's idle timer does not notice a comment, and Gemini CLI loses what follows one.
+  expect(/^:/m.test(body)).toBe(client === "chat");
 });

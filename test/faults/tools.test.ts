@@ -108,6 +108,11 @@ test.each(CROSSINGS)(
   },
 );
 
+test("blank text that another model wrote for a Messages client does not reach Claude", async () => {
+  await accepted("messages", "messages", toolLoop("messages", [result("call_1")], "\n\n"));
+  expect(stack.sent.messages[1].content).toMatchObject([{ type: "tool_use" }]);
+});
+
 test.each(CROSSINGS)("a real call is not taken for the JSON answer, %s to %s", async (client, upstream) => {
   stack.sim.script([{ blocks: [{ type: "call", name: WEATHER.name, input: { city: "Oslo" } }] }]);
   const members = { ...FEATURES["an output schema"][client], tools: SAY[client].tools([WEATHER]) };

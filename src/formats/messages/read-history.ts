@@ -144,7 +144,9 @@ export class History {
   }
 
   private readAssistant(content: Content, path: string): void {
-    const summary = asObjects(content).findLast((block) => block.type === "compaction" && block.content);
+    const blocks = asObjects(content);
+    if (hasStrayBlank(blocks)) this.reading.translatedHistory = true;
+    const summary = blocks.findLast((block) => block.type === "compaction" && block.content);
     if (summary) {
       // Anthropic ignores everything before a compaction block, so other models must not see it either.
       this.turns.length = this.turns[0]?.role === "system" ? 1 : 0;
@@ -185,6 +187,12 @@ export class History {
         return undefined;
     }
   }
+}
+
+/** Claude writes blank text only between cited passages. Other models write it anywhere, and Anthropic refuses it. */
+function hasStrayBlank(blocks: JsonObject[]): boolean {
+  const isBlank = ({ type, text }: JsonObject) => type === "text" && !/\S/.test(asText(text));
+  return blocks.some(isBlank) && !blocks.some(({ citations }) => citations);
 }
 
 function readText(block: JsonObject, path: string): TextPart {

@@ -12,12 +12,13 @@ const TARGETS = {
   gemini: "gemini-3.8-flash",
 };
 
+/** Always in the foreground, so that the provider has seen the request when the answer comes. */
 async function send(gateway, { format, request }, model: string) {
   const path = pathOf(format, model, request.path.includes(":stream"));
   const response = await fetch(gateway.url + path, {
     method: "POST",
     headers: { authorization: `Bearer ${ADMIN_KEY}`, "content-type": "application/json" },
-    body: JSON.stringify(format === "gemini" ? request.body : { ...request.body, model }),
+    body: JSON.stringify(format === "gemini" ? request.body : { ...request.body, model, background: undefined }),
   });
   const text = await response.text();
   const message = response.ok ? "" : JSON.parse(text).error.message;
@@ -58,17 +59,24 @@ export async function passRequests(recordings, { stub, gateway, heal }): Promise
     const provider = format === "chat" && server === "openai" ? "openai" : format;
     const { status, message, adjusted } = await send(gateway, recording, `${provider}/${model}`);
     const changed = stub.received && differences(request.body, JSON.parse(stub.received.body)).join(", ");
-    await heal();
+    const expected = EXPECTED_CHANGES.find(([pattern]) => pattern.test(changed))?.[1];
+    if (status !== 200) await heal();
     if (changed === "") tally.passed++;
     else if (!stub.received && status < 500) tally.except(`${status} ${kindOf(message)}`, name);
     else if (adjusted) tally.except(`adjusted, and said so: ${adjusted}`, name);
-    else if (EXPECTED_CHANGES[changed]) tally.except(EXPECTED_CHANGES[changed], name);
+    else if (expected) tally.except(expected, name);
     else tally.losses.push(`${name}: ${changed ?? message}`);
   }
   return tally;
 }
 
-const EXPECTED_CHANGES = {
-  stream_options: "usage is asked for",
-  "stop, stream": "the catalog says that the model takes no stop sequences, so the gateway watches for them",
-};
+/** The changes that pass-through makes on purpose, by the paths that they touch. */
+const EXPECTED_CHANGES = [
+  [/^stream_options$/, "usage is asked for"],
+  [/^background$/, "sent in the foreground, as the gateway runs background work itself"],
+  [/^stop, stream$/, "the catalog says that the model takes no stop sequences, so the gateway watches for them"],
+  [
+    /^(?:input\.\d+\.(?:id|status|encrypted_content)(?:, |$))+$/,
+    "unsealed reasoning is taken from the gateway's store, or goes without its unknown id",
+  ],
+];

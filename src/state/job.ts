@@ -23,7 +23,7 @@ export interface Arrival {
 }
 
 /** A plain reply that was kept from the client. */
-export interface Held {
+interface Held {
   status: number;
   headers: Record<string, string>;
   body: CallBody;

@@ -5,7 +5,7 @@ import type { Keeper, Outlet, SentEvent } from "../exchange/order.ts";
 import { ResponsesWriter } from "../formats/responses/write-reply.ts";
 import type { Write } from "../store/writes.ts";
 
-export interface OwnAnswer {
+interface OwnAnswer {
   request: ClientRequest;
   model: string;
   usage: Usage;

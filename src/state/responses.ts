@@ -14,7 +14,7 @@ const STEP_OVERHEAD = 1024;
 const DAY_MS = 86_400_000;
 
 /** What must be read afresh each time, since another gateway can change it. */
-export type Standing = Pick<ResponseRow, "id" | "status" | "channel" | "provider_id" | "setup">;
+type Standing = Pick<ResponseRow, "id" | "status" | "channel" | "provider_id" | "setup">;
 
 /** Reads stored responses. Every method that takes a key finds only what is that key's, and neither deleted nor expired. */
 export class Responses {

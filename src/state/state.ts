@@ -12,7 +12,7 @@ const SWEEP_EVERY_MS = 10_000;
 const OBEY_EVERY_MS = 200;
 
 /** The gateway's count of the request bytes that it holds. */
-export interface HeldBytes {
+interface HeldBytes {
   /** Throws a 503 if it holds too much already. */
   hold(bytes: number): void;
   release(bytes: number): void;

@@ -18,7 +18,7 @@ const CLOSE_PATIENCE_MS = 2000;
 const CONTROL_FRAME_BYTES = 6;
 const CLOSE = { goingAway: 1001, tryAgainLater: 1013 };
 
-export interface Peer extends Wire {
+interface Peer extends Wire {
   key: Key;
   headers: ClientHeaders;
 }

@@ -20,7 +20,7 @@ export interface KeyedCall extends Params {
 }
 
 /** Gives undefined if it has answered by itself. */
-export type KeyedHandler = (call: KeyedCall) => Promise<JsonObject | undefined>;
+type KeyedHandler = (call: KeyedCall) => Promise<JsonObject | undefined>;
 
 /** Gives the function that adds a route which needs a key, and answers with JSON. */
 export function keyedRoute(app: FastifyInstance, { gateway, bodies }: Services) {

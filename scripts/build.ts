@@ -39,6 +39,10 @@ const { metafile } = await build({
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
   plugins: [proxyAgent],
+  // Less source to compile is a quicker start. Names stay, so that stack traces can be read.
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
   metafile: true,
   logLevel: "warning",
 });

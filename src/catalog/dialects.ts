@@ -143,15 +143,8 @@ const anthropicInCloud: Dialect = {
   caching: "marks",
 };
 
-export const DIALECTS = {
-  compatible,
-  openaiChat: {
-    ...compatible,
-    ...openai,
-    knobs: [...SAMPLING, ...OPENAI_ACCOUNT],
-    media: { image: ["base64", "url"], document: ["base64", "file"], audio: ["base64"] },
-    chat: { outputLimit: "max_completion_tokens", reasoningSwitch: "effort" },
-  },
+/** Each name is also a value of the setting `dialect`, and is looked for in a provider's name and address. */
+const CHAT_SERVERS = {
   deepseek: {
     ...compatible,
     vendor: "deepseek",
@@ -190,6 +183,18 @@ export const DIALECTS = {
     chat: { ...COMPATIBLE_CHAT, noStreamOptions: true, messageFields: [...MESSAGE_FIELDS, "prefix"] },
   },
   google: { ...compatible, vendor: "google", knobs: ["temperature", "topP"], laterSystem: "never" },
+} satisfies Record<string, Dialect>;
+
+export const CHAT_SERVER_NAMES = Object.keys(CHAT_SERVERS) as (keyof typeof CHAT_SERVERS)[];
+
+const DIALECTS = {
+  openaiChat: {
+    ...compatible,
+    ...openai,
+    knobs: [...SAMPLING, ...OPENAI_ACCOUNT],
+    media: { image: ["base64", "url"], document: ["base64", "file"], audio: ["base64"] },
+    chat: { outputLimit: "max_completion_tokens", reasoningSwitch: "effort" },
+  },
   openaiResponses: {
     ...compatible,
     ...openai,
@@ -233,13 +238,11 @@ export const DIALECTS = {
 
 const geminiDeveloperApi: Dialect = { ...DIALECTS.gemini, showsHostedCalls: true };
 
-const CHAT_SERVERS = ["deepseek", "openrouter", "vllm", "ollama", "llamacpp", "groq", "mistral", "google"] as const;
-
 /** What the settings say of a provider. */
 export interface Server {
   name: string;
   type: string;
-  dialect?: string;
+  dialect?: keyof typeof CHAT_SERVERS;
   baseUrl?: string;
 }
 
@@ -250,11 +253,11 @@ export function dialectOf(format: Format, server: Server, modelVendor: string | 
     if (server.type === "bedrock") return DIALECTS.anthropicOnBedrock;
     return server.type === "vertex" ? DIALECTS.anthropicOnVertex : DIALECTS.anthropic;
   }
-  if (server.type !== "openai-compatible" && !server.dialect) return DIALECTS.openaiChat;
-  const clues =
-    server.dialect ?? `${server.name} ${server.baseUrl ?? ""}`.toLowerCase().replace(/llama.cpp/, "llamacpp");
-  const named = CHAT_SERVERS.find((name) => clues.includes(name));
-  if (named) return DIALECTS[named];
+  if (server.dialect) return CHAT_SERVERS[server.dialect];
+  if (server.type !== "openai-compatible") return DIALECTS.openaiChat;
+  const clues = `${server.name} ${server.baseUrl ?? ""}`.toLowerCase().replace(/llama.cpp/, "llamacpp");
+  const named = CHAT_SERVER_NAMES.find((name) => clues.includes(name));
+  if (named) return CHAT_SERVERS[named];
   // An unknown server that offers one of these models passes its maker's demands on.
-  return modelVendor === "deepseek" || modelVendor === "mistral" ? DIALECTS[modelVendor] : compatible;
+  return modelVendor === "deepseek" || modelVendor === "mistral" ? CHAT_SERVERS[modelVendor] : compatible;
 }

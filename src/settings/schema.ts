@@ -1,5 +1,6 @@
 // What dragoman.yaml may hold. docs/settings.md describes every key.
 import * as z from "zod";
+import { CHAT_SERVER_NAMES } from "../catalog/dialects.ts";
 import { count, formats, headerValue, httpUrl, number, oneOrMany, onOrOff, positive, text } from "./values.ts";
 
 export const PROVIDER_TYPES = [
@@ -13,8 +14,6 @@ export const PROVIDER_TYPES = [
   "demo",
 ] as const;
 
-const DIALECTS = ["deepseek", "openrouter", "vllm", "ollama", "llamacpp", "groq", "mistral", "google"] as const;
-
 const seconds = number(z.number().positive().max(86_400));
 
 const provider = z.strictObject({
@@ -25,7 +24,7 @@ const provider = z.strictObject({
   api_key: oneOrMany(headerValue).default([]),
   headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name"), headerValue).default({}),
   formats: formats.optional(),
-  dialect: z.enum(DIALECTS).optional(),
+  dialect: z.enum(CHAT_SERVER_NAMES).optional(),
   timeouts: z
     .strictObject({ connect: seconds.default(10), first_byte: seconds.default(1500), idle: seconds.default(1500) })
     .prefault({}),

@@ -4,7 +4,7 @@ import { describe, type Path, type Problem, SettingsError } from "./problems.ts"
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 // YAML would read the braces of `{ api_key: ${NAME} }` as a nested map, so private-use characters stand in for them.
-const VARIABLE = /\$\{([^{}\r\n]*)\}/g;
+const VARIABLE = /\$\{([^{}\n]*)\}/g;
 const MASKED_VARIABLE = /(\$?)\$\uE000([^\uE001]*)\uE001/g;
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
@@ -26,7 +26,7 @@ export class SettingsDocument {
     if (text.includes("\0")) throw new SettingsError(`${file}: this is not UTF-8 text. Save it as UTF-8.`);
     if (text.trim() === "") throw new SettingsError(`${file}: the file is empty. Without one, the defaults apply.`);
     this.file = file;
-    const masked = text.replace(VARIABLE, "$$\uE000$1\uE001");
+    const masked = text.replace(/\r\n?/g, "\n").replace(VARIABLE, "$$\uE000$1\uE001");
     this.yaml = parseDocument(masked, { lineCounter: this.lines, prettyErrors: false, merge: true, stringKeys: true });
     const [fault] = [...this.yaml.errors, ...this.yaml.warnings];
     if (fault)

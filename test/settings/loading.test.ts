@@ -50,6 +50,7 @@ describe("a file", () => {
   test.each([
     ["a byte order mark", `\uFEFF${PROVIDER}`],
     ["Windows line ends", PROVIDER.replaceAll("\n", "\r\n")],
+    ["carriage returns alone", PROVIDER.replaceAll("\n", "\r")],
     ["JSON indented with tabs", JSON.stringify(json, null, "\t")],
     ["a merge key", "providers:\n  gpt:\n    <<: {type: openai}\n    api_key: [sk-secret]"],
     ["a variable between braces", `providers: { gpt: { type: openai, api_key: ${variable("KEY")} } }`],

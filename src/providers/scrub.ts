@@ -9,7 +9,7 @@ const SECRET_SHAPES = new RegExp(
   [
     // A half-masked key, as providers quote one that they refuse.
     /(?<![\w*-])[\w-]{0,40}\*{4,}[\w*-]*/,
-    /\b(?:sk|gsk|xai|pk|rk)[-_][\w-]{0,40}(?:\.{3}|…|\*)[\w*-]*/,
+    /\b(?:sk|gsk|xai|pk|rk)[-_][\w-]{0,40}(?:\.{3}|\u2026|\*)[\w*-]*/,
     /\b(?:sk-|gsk_|xai-|AIza|AKIA|ASIA|ABSK|ya29\.|eyJ)[\w.+/=-]{12,}/,
     /(?<=\bBearer )[\w.~+/=-]{16,}/,
     /(?<=[?&](?:key|api[-_]key|access_token)=)[\w.%-]+/,

@@ -58,7 +58,7 @@ export class Eraser {
   async sweep(): Promise<void> {
     const unneeded = this.#unneeded(this.#database.reader).select("id").orderBy("id").limit(ROWS_AT_ONCE);
     const due = [unneeded.where("is_deleted", "=", sql.lit(1)), unneeded.where("id", "<", this.#responses.oldestId)];
-    for (const query of due) {
+    for (const query of (await this.#database.isEmpty("responses")) ? [] : due) {
       for (let after: string | undefined = ""; after !== undefined && !this.#stopping.signal.aborted; ) {
         const rows: { id: string }[] = await query.where("id", ">", after).execute();
         await this.erase(rows.map(({ id }) => id));
@@ -97,6 +97,7 @@ export class Eraser {
 
   /** A channel that fails is left alone until the next sweep. */
   async #deleteCopies(): Promise<void> {
+    if (await this.#database.isEmpty("provider_copies")) return;
     // SQL has no empty list.
     const failing = new Set([""]);
     const pending = this.#database.reader.selectFrom("provider_copies").selectAll().orderBy("id").limit(COPIES_AT_ONCE);

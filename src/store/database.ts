@@ -1,4 +1,4 @@
-import { Kysely } from "kysely";
+import { Kysely, sql } from "kysely";
 import { type Engine, type EngineName, StoreError } from "./engine.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { migrate, pendingMigrations } from "./migration.ts";
@@ -67,6 +67,12 @@ export class Database {
    */
   commit(writes: readonly Write[]): Promise<void> {
     return this.#commits.commit(writes);
+  }
+
+  /** Housekeeping asks this first, since on SQLite the `reader` starts a thread that takes 8 MB. */
+  async isEmpty(table: keyof Tables): Promise<boolean> {
+    const { rows } = await sql`select 1 from ${sql.table(table)} limit 1`.execute(this.query);
+    return rows.length === 0;
   }
 
   async close(): Promise<void> {

@@ -46,6 +46,7 @@ export function findCapture({ accounts, settings }: Gateway, id: string) {
 
 /** Erases what has expired, and the oldest of the rest where the total is too large. */
 export async function sweepCaptures({ accounts: { database }, settings }: Gateway, largestTotal = LARGEST_TOTAL) {
+  if (await database.isEmpty("captures")) return;
   const { rows } = await sql<{ at: number | null }>`
     select max(at) as at from (select at, sum(size) over (order by at desc) as total from captures) as newest
     where total > ${largestTotal}`.execute(database.reader);

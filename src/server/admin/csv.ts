@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 
 type Records = readonly Record<string, unknown>[];
 
-// A spreadsheet runs a cell that starts like this. The full-width signs count in some locales.
-const FORMULA = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
+// A spreadsheet runs a cell that starts like this. The full-width =, +, - and @ count in some locales.
+const FORMULA = /^[\t\r\n]|^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]/;
 
 /** A reply that is a CSV file, written as its pages arrive. */
 export class CsvFile {

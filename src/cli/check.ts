@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Format } from "../conversation/format.ts";
 import type { FormatReport } from "../toolkit/check/check.ts";
-import { formatOption } from "./format-option.ts";
+import { formatOption } from "./options.ts";
 import { columns } from "./table.ts";
 
 interface Options {

@@ -1,7 +1,8 @@
 import { Argument, type Command, InvalidArgumentError } from "commander";
-import { loadSettings } from "../settings/load.ts";
 import { KEY_VARIABLE } from "../toolkit/connect/connection.ts";
 import { AGENTS, type Agent, connect } from "../toolkit/connect/index.ts";
+import { settingsOf } from "./installation.ts";
+import { configOption } from "./options.ts";
 
 interface ConnectOptions {
   model: string;
@@ -12,12 +13,12 @@ interface ConnectOptions {
 
 export function defineConnect(command: Command): void {
   command
-    .description("Prints the settings that run Codex, Claude Code or Gemini CLI on a model of this gateway.")
+    .description("Print the settings that run Codex, Claude Code or Gemini CLI on a model of this gateway.")
     .addArgument(new Argument("<agent>").choices(Object.keys(AGENTS)))
-    .requiredOption("--model <name>", "the model, as the gateway names it", parseModel)
+    .requiredOption("-m, --model <id>", "the model, as the gateway names it", parseModel)
     .option("--url <address>", "where the agent reaches the gateway", parseUrl, "http://127.0.0.1:4141")
     .option("--key <key>", `a key of the gateway (default: $${KEY_VARIABLE})`)
-    .option("--config <file>", "the settings file to read if the gateway is not running (default: dragoman.yaml)")
+    .addOption(configOption("the settings file to read if the gateway is not running"))
     .action(printSettings);
 }
 
@@ -35,11 +36,9 @@ function parseUrl(text: string): string {
 }
 
 async function printSettings(agent: Agent, { model, url, config, ...options }: ConnectOptions): Promise<void> {
-  const { env } = process;
-  const key = (options.key ?? env[KEY_VARIABLE])?.trim() || undefined;
+  const key = (options.key ?? process.env[KEY_VARIABLE])?.trim() || undefined;
   if (key && /[^ -~]/.test(key)) throw new Error("The key holds a character that cannot be sent in a header.");
-  const localSettings = () => loadSettings({ file: config, env, cwd: process.cwd() });
-  const { text, notes } = await connect(agent, { url, key, model }, localSettings);
+  const { text, notes } = await connect(agent, { url, key, model }, () => settingsOf({ config }));
   console.log(text);
   for (const note of notes) console.error(note);
 }

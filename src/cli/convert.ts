@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { formatOption } from "./format-option.ts";
+import { formatOption } from "./options.ts";
 
 const EXAMPLES = `
 The result goes to standard output, and each adjustment and bad line to standard error.

@@ -6,8 +6,8 @@ import { invalidRequest } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import type { Request } from "../conversation/request.ts";
 import { type CallSize, type CostEstimate, CostTally, callsBehind, pricingOf, repriced } from "../toolkit/cost.ts";
-import { formatOption } from "./format-option.ts";
 import { HistoryFile } from "./histories.ts";
+import { configOption, formatOption } from "./options.ts";
 import { columns } from "./table.ts";
 
 interface Options {
@@ -58,7 +58,7 @@ export function defineCost(command: Command): void {
     .option("--input-price <usd>", "the price of input", usd)
     .option("--output-price <usd>", "the price of output", usd)
     .option("--cache-read-price <usd>", "the price of cached input", usd)
-    .option("-c, --config <file>", "the settings file (default: dragoman.yaml, if there is one)")
+    .addOption(configOption())
     .option("--json", "print the result as JSON")
     .addHelpText("after", EXAMPLES)
     .action(run);

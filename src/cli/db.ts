@@ -1,11 +1,10 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { loadSettings } from "../settings/load.ts";
-import type { Settings } from "../settings/schema.ts";
 import { backUp, copyDatabase } from "../store/copy.ts";
 import { Database, isPostgres } from "../store/database.ts";
 import { StoreError } from "../store/engine.ts";
+import { existing, settingsOf } from "./installation.ts";
+import { configOption } from "./options.ts";
 
 interface Options {
   config?: string;
@@ -13,24 +12,15 @@ interface Options {
 }
 
 export function addDbCommands(parent: Command): void {
+  parent.description("Back up the database, or move it between SQLite and PostgreSQL.");
   const command = (usage: string, description: string) =>
     parent
       .command(usage)
       .description(description)
-      .option("-c, --config <file>", "the settings file")
+      .addOption(configOption())
       .option("--from <database>", "a file or a postgres:// address, in place of the settings' database");
   command("copy <target>", "copy everything into an empty database: a file, or a postgres:// address").action(copy);
   command("backup <file>", "write a consistent copy, even of a running database, to a new SQLite file").action(backup);
-}
-
-export function settingsOf({ config }: { config?: string }): Settings {
-  return loadSettings({ file: config, env: process.env, cwd: process.cwd() });
-}
-
-/** Keeps a command that is run in the wrong folder from working on a new, empty database. */
-export function existing(location: string): string {
-  if (isPostgres(location) || existsSync(location)) return location;
-  throw new StoreError(`There is no database at ${location}. Run this in the gateway's folder, or pass --config.`);
 }
 
 function sourceOf(options: Options): string {

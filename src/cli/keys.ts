@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type * as z from "zod";
 import { Keys } from "../accounts/keys.ts";
 import { PERIODS } from "../accounts/periods.ts";
 import {
@@ -11,10 +12,11 @@ import {
   limitsOf,
   newKey,
 } from "../server/admin/key-records.ts";
-import { checked } from "../server/admin/route.ts";
+import { explain } from "../settings/problems.ts";
 import { Database } from "../store/database.ts";
 import { StoreError } from "../store/engine.ts";
-import { existing, settingsOf } from "./db.ts";
+import { existing, isMissing, settingsOf, WRONG_FOLDER_ADVICE } from "./installation.ts";
+import { configOption } from "./options.ts";
 import { columns } from "./table.ts";
 
 interface Options extends Partial<Record<keyof typeof LIMIT_OPTIONS | "config" | "name", string>> {
@@ -35,12 +37,12 @@ const LIMIT_OPTIONS = {
     read: String,
     help: `what the budget covers: ${PERIODS.join(", ")}`,
   },
-  models: { field: "models", value: "ids", read: list, help: "the models it may use, such as gpt-5,claude-*" },
+  models: { field: "models", value: "ids", read: list, help: "the models it may use, such as gpt-5.6-terra,claude-*" },
   grants: {
     field: "grants",
     value: "ids",
     read: list,
-    help: "vector stores, containers and gs:// prefixes it may use",
+    help: "vector stores, containers and gs:// prefixes it may use, or metrics",
   },
   rpm: { field: "rpm", value: "number", read: Number, help: "requests a minute" },
   tpm: { field: "tpm", value: "number", read: Number, help: "tokens a minute" },
@@ -48,12 +50,9 @@ const LIMIT_OPTIONS = {
 };
 
 export function addKeyCommands(parent: Command): void {
+  parent.description("Manage keys in the gateway's database, whether or not the gateway is running.");
   const command = (usage: string, description: string) =>
-    parent
-      .command(usage)
-      .description(description)
-      .option("-c, --config <file>", "the settings file")
-      .option("--json", "print JSON");
+    parent.command(usage).description(description).addOption(configOption()).option("--json", "print JSON");
   withLimits(command("create <name>", "create a key, and show its secret once")).action(create);
   command("list", "list keys, with their spend").action(listKeys);
   withLimits(command("change <id>", "change a key; the value `none` lifts a limit"))
@@ -70,8 +69,11 @@ function withLimits(command: Command): Command {
 }
 
 function create(name: string, options: Options) {
-  const input = checked(newKey, { ...fieldsOf(options), name });
-  return run(settingsOf(options).database, options, async (keys, database) =>
+  const input = inputOf(newKey, { ...options, name });
+  const location = settingsOf(options).database;
+  if (isMissing(location))
+    console.error(`Starting a new database at ${location}. If you have one already, ${WRONG_FOLDER_ADVICE}`);
+  return run(location, options, async (keys, database) =>
     issued(await issuedKeyRecordOf(database, await keys.create(name, limitsOf(input)))),
   );
 }
@@ -84,7 +86,10 @@ function listKeys(options: Options) {
 }
 
 function change(id: string, options: Options) {
-  const input = checked(keyChanges, { ...fieldsOf(options), name: options.name });
+  const input = inputOf(keyChanges, options);
+  if (Object.values(input).every((value) => value === undefined)) {
+    throw new Error("Name what to change, such as --budget 20. Add --help for the other options.");
+  }
   return runOnExisting(options, async (keys, database) =>
     shown(await keyRecordOf(database, await keys.change(id, input.name, limitsOf(input)))),
   );
@@ -123,6 +128,17 @@ function run(location: string, options: Options, task: Task): Promise<void> {
     const [json, text] = await task(await Keys.load(database), database);
     console.log(options.json ? JSON.stringify(json, undefined, 2) : text);
   });
+}
+
+/** Checks the options by the admin API's rules, and names the one at fault. */
+function inputOf<T>(schema: z.ZodType<T>, options: Options): T {
+  const { data, error } = schema.safeParse({ ...fieldsOf(options), name: options.name }, { error: explain });
+  if (!error) return data;
+  const faults = error.issues.map(({ path, message }) => {
+    const option = Object.entries(LIMIT_OPTIONS).find(([, { field }]) => field === path[0])?.[0];
+    return `${option ? `--${option}` : "The name"} ${message}`;
+  });
+  throw new Error(faults.join("\n"));
 }
 
 function fieldsOf(options: Options): Record<string, unknown> {

@@ -9,11 +9,12 @@ import { type Settings, settingsSchema } from "./schema.ts";
 export { SettingsError };
 
 const DEFAULT_FILE = "dragoman.yaml";
+const MISSPELT_FILE = "dragoman.yml";
 const KEY_VARIABLES = { openai: "OPENAI_API_KEY", anthropic: "ANTHROPIC_API_KEY", gemini: "GEMINI_API_KEY" };
 const NOT_A_PATH = /^(?::memory:$|postgres(?:ql)?:\/\/)/;
 
 const READ_FAILURES: Record<string, string> = {
-  ENOENT: "there is no such file",
+  ENOENT: "there is no such file. Check the path.",
   EISDIR: "this is a folder, not a settings file",
   EACCES: "permission to read it was denied",
 };
@@ -22,7 +23,11 @@ const READ_FAILURES: Record<string, string> = {
 export function loadSettings({ file, env, cwd }: { file?: string; env: Environment; cwd: string }): Settings {
   const name = file ?? DEFAULT_FILE;
   const path = resolve(cwd, name);
-  const document = file === undefined && !existsSync(path) ? undefined : new SettingsDocument(name, read(path), env);
+  const isAbsent = file === undefined && !existsSync(path);
+  if (isAbsent && existsSync(resolve(cwd, MISSPELT_FILE))) {
+    throw new SettingsError(`${MISSPELT_FILE}: rename it to ${DEFAULT_FILE}, or pass it with --config.`);
+  }
+  const document = isAbsent ? undefined : new SettingsDocument(name, read(path), env);
   const settings = validate(document?.value ?? {}, env, (problem) => document?.describe(problem) ?? describe(problem));
   const folder = dirname(path);
   if (!NOT_A_PATH.test(settings.database)) settings.database = resolve(folder, settings.database);

@@ -42,12 +42,8 @@ export function pricingOf(model: string | Pricing): Pricing {
   if (typeof model !== "string") return model;
   const known = findModel(model);
   if (known?.pricing) return known.pricing;
-  const [meant] = known
-    ? []
-    : nearestNames(
-        model,
-        catalogModels().map(({ id }) => id),
-      );
+  const ids = catalogModels().map(({ id }) => id);
+  const [meant] = known ? [] : nearestNames(model, ids);
   const advice = meant ? `Did you mean ${meant}? If not, state its prices.` : "State its prices.";
   throw new GatewayError(400, "model_not_priced", `The catalog has no price for ${model}. ${advice}`);
 }

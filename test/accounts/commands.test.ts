@@ -49,7 +49,12 @@ test("the key commands work beside a running server", async () => {
 test("a command says what is wrong", async () => {
   const { dragoman } = installation({ admin_key: "a-long-admin-key-for-tests" });
   await expect(dragoman("keys", "list")).rejects.toThrow("There is no database at");
-  await expect(dragoman("keys", "create", "ci", "--budget", "ten")).rejects.toThrow("must be an amount of USD");
+  await expect(dragoman("keys", "create", "ci", "--budget", "ten")).rejects.toThrow(
+    "--budget must be an amount of USD",
+  );
+  await expect(dragoman("keys", "create", "ci", "--rpm", "fast")).rejects.toThrow("--rpm must be a number");
+  await expect(dragoman("keys", "create", "ci", "--period", "monthly")).rejects.toThrow("Did you mean month?");
+  await expect(dragoman("keys", "change", "key_1")).rejects.toThrow("Name what to change");
   await expect(dragoman("keys", "reset-admin")).rejects.toThrow("Change it there");
 });
 

@@ -39,6 +39,11 @@ describe("without a file", () => {
     });
   });
 
+  test("dragoman.yml is not passed over in silence", () => {
+    writeFileSync(join(cwd, "dragoman.yml"), PROVIDER);
+    expect(() => loadSettings({ env: {}, cwd })).toThrow("rename it to dragoman.yaml");
+  });
+
   test("a file that was asked for is missed", () => {
     expect(() => loadSettings({ file: "other.yaml", env: {}, cwd })).toThrow(/other\.yaml: there is no such file/);
   });

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Command, InvalidArgumentError } from "commander";
 import { type RunningServer, startServer } from "../server/start.ts";
-import { loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/schema.ts";
+import { settingsOf } from "./installation.ts";
+import { configOption } from "./options.ts";
 
 const READ_AT_START = ["database", "telemetry"] as const;
 
@@ -15,10 +16,8 @@ interface ServeOptions {
 
 export function defineServe(command: Command): void {
   command
-    .description(
-      "Runs the gateway. SIGHUP reloads the settings, and SIGTERM stops it once running requests have ended.",
-    )
-    .option("--config <file>", "the settings file (default: dragoman.yaml, if there is one)")
+    .description("Run the gateway. SIGHUP reloads the settings, and SIGTERM stops it once running requests have ended.")
+    .addOption(configOption())
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--port <number>", "the port to listen on", parsePort, 4141)
     .option("--drain-seconds <number>", "how long a stop waits for running requests (default: no limit)", parseSeconds)
@@ -36,14 +35,25 @@ function parseSeconds(text: string): number {
 }
 
 async function serve({ config, host, port, drainSeconds }: ServeOptions): Promise<void> {
-  const load = () => loadSettings({ file: config, env: process.env, cwd: process.cwd() });
+  const load = () => settingsOf({ config });
   const onNewAdminKey = (secret: string) => console.log(`Admin key, shown only this once: ${secret}`);
   const server = await startServer(load(), { host, port, env: process.env, onNewAdminKey }).catch((error) => {
-    throw error.code === "EADDRINUSE" ? new Error(`Port ${port} is in use. Choose another with --port.`) : error;
+    throw explained(error, host, port);
   });
   reloadOnSignal(server, load);
   stopOnSignal(server, drainSeconds);
   console.log(welcome(server));
+}
+
+function explained(error: NodeJS.ErrnoException, host: string, port: number): Error {
+  if (error.code === "EADDRINUSE") return new Error(`Port ${port} is in use. Choose another with --port.`);
+  if (error.syscall === "listen" && error.code === "EACCES") {
+    return new Error(`Port ${port} needs privileges. Choose one above 1023 with --port.`);
+  }
+  if (error.syscall === "listen" || ("hostname" in error && error.hostname === host)) {
+    return new Error(`Cannot listen on ${host}. Give --host one of this computer's addresses, with no port.`);
+  }
+  return error;
 }
 
 function reloadOnSignal(server: RunningServer, load: () => Settings): void {

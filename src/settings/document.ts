@@ -12,6 +12,7 @@ const SYNTAX_ADVICE: Partial<Record<YAMLError["code"], string>> = {
   DUPLICATE_KEY: "this key appears twice. Remove one.",
   TAB_AS_INDENT: "YAML does not allow tabs for indentation. Use spaces.",
   MULTIPLE_DOCS: "a second YAML document starts here. Keep one.",
+  MULTILINE_IMPLICIT_KEY: "this line is not a setting. Write `key: value`, with a plain space after the colon.",
   BLOCK_AS_IMPLICIT_KEY: "check the indentation here and on the next line, and quote any value that holds `: `.",
 };
 

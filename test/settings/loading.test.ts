@@ -104,6 +104,7 @@ describe("a wrong file is refused with its line and the cause", () => {
     [`${PROVIDER}admin_key: 12345`, "line 5: admin_key: must be text. Put it in quotes."],
     [`${PROVIDER}    api_key: sk-secret`, "line 5: this key appears twice"],
     [`${PROVIDER}\tregion: x`, "line 5: YAML does not allow tabs"],
+    [PROVIDER.replace("type: ", "type:"), "line 3: this line is not a setting. Write `key: value`"],
     [`${PROVIDER}---\nadmin_key: x`, "line 5: a second YAML document"],
     [
       `${PROVIDER}    base_url: localhost:8000`,

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { builtCli, temporaryFolder } from "../support/process.ts";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { builtCli, spawnGateway, temporaryFolder } from "../support/process.ts";
 import { assistant, dragoman, start, user } from "./support.ts";
 
 const folder = temporaryFolder();
@@ -108,4 +108,11 @@ describe("cost", { timeout: 30_000 }, () => {
       status: 1,
     });
   });
+});
+
+test("serve says what to do about a port that is taken", async () => {
+  const first = await spawnGateway({});
+  onTestFinished(() => first.stop());
+  const { port } = new URL(first.url);
+  await expect(spawnGateway({}, { args: ["--port", port] })).rejects.toThrow(`Port ${port} is in use. Choose another`);
 });

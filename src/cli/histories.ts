@@ -7,7 +7,7 @@ import { RecordReader } from "../toolkit/records.ts";
 const PROGRESS_MS = { terminal: 500, log: 10_000 };
 const ERASE_LINE = "\r\x1b[K";
 
-export interface Found {
+interface Found {
   /** One history or request, or with `isCollection` each one in a JSON list of them. */
   values: unknown[];
   isCollection: boolean;

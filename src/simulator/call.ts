@@ -46,6 +46,22 @@ export interface LoggedRequest {
   usage?: Usage;
 }
 
+export function newRecord(request: Pick<LoggedRequest, "dialect" | "method" | "path" | "headers">): LoggedRequest {
+  const { dialect, method, path, headers } = request;
+  return {
+    dialect,
+    method,
+    path,
+    headers,
+    raw: "",
+    body: undefined,
+    status: 0,
+    hungUp: false,
+    signatures: [],
+    replayed: [],
+  };
+}
+
 /** What one simulator remembers. All of it is bounded, because it also runs as the demo model. */
 export class World {
   readonly options: SimulatorOptions;

@@ -6,8 +6,6 @@ import type { Fault } from "./delivery.ts";
 import type { Script } from "./plan.ts";
 import { type Hooks, serve } from "./serve.ts";
 
-export { defaultPlan } from "./behaviour.ts";
-export type { Block, Format, Plan, Script, Usage, View } from "./plan.ts";
 export type { Fault, LoggedRequest, SimulatorOptions };
 
 export interface FaultScope {

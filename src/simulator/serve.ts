@@ -1,7 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { anthropic } from "./anthropic/index.ts";
-import { type Answer, type Call, header, type LoggedRequest, type Route, type Vendor, type World } from "./call.ts";
+import {
+  type Answer,
+  type Call,
+  header,
+  type LoggedRequest,
+  newRecord,
+  type Route,
+  type Vendor,
+  type World,
+} from "./call.ts";
 import { deliver, type Fault } from "./delivery.ts";
 import { gemini } from "./gemini/index.ts";
 import { dialects } from "./openai/dialects.ts";
@@ -58,18 +67,7 @@ function locate(incoming: IncomingMessage, world: World) {
   const { method = "GET", url: path = "/", headers } = incoming;
   const [pathname = "", search] = path.replace(dialectPrefix, "").split("?");
   const dialect = path.match(dialectPrefix)?.[1];
-  const record: LoggedRequest = {
-    dialect,
-    method,
-    path,
-    headers,
-    raw: "",
-    body: undefined,
-    status: 0,
-    hungUp: false,
-    signatures: [],
-    replayed: [],
-  };
+  const record = newRecord({ dialect, method, path, headers });
   const call: Call = { world, record, incoming, query: new URLSearchParams(search), captured: [] };
 
   // Files and model lists share their paths between vendors, so there the headers decide.

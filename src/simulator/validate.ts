@@ -2,7 +2,7 @@
 import { markPrompt } from "./anthropic/cache.ts";
 import { readRequest as readMessages } from "./anthropic/request.ts";
 import { checkRequest as checkMessages } from "./anthropic/rules.ts";
-import { type Call, type LoggedRequest, World } from "./call.ts";
+import { type Call, newRecord, World } from "./call.ts";
 import { wording } from "./gemini/errors.ts";
 import { readRequest as readGemini } from "./gemini/request.ts";
 import { checkRequest as checkGemini } from "./gemini/rules.ts";
@@ -16,7 +16,7 @@ import { checkResponsesRequest } from "./openai/responses-rules.ts";
 import type { Format } from "./plan.ts";
 import { parseShape, Refusal } from "./refusal.ts";
 
-export interface Submission {
+interface Submission {
   format: Format;
   model: string;
   body: unknown;
@@ -53,18 +53,9 @@ let world: World | undefined;
 /** Why the provider would refuse the request, if it would. Signatures and ids are taken on trust. */
 export function refusalOf({ format, model, body, raw, dialect }: Submission): Refusal | undefined {
   world ??= new World({ trusting: true });
-  const record: LoggedRequest = {
-    dialect,
-    method: "POST",
-    path: "",
-    headers,
-    raw,
-    body,
-    status: 0,
-    hungUp: false,
-    signatures: [],
-    replayed: [],
-  };
+  const record = newRecord({ dialect, method: "POST", path: "", headers });
+  record.raw = raw;
+  record.body = body;
   try {
     // No rule looks at the connection.
     CHECKS[format]({ world, record } as Call, model);

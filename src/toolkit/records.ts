@@ -7,7 +7,7 @@ const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 const OPENS = /^[[{]/;
 const AWAITS_VALUE = /[,:[]$/;
 
-export interface RecordListener {
+interface RecordListener {
   /** `line` is where the record begins. */
   record(value: unknown, line: number, isMultiline: boolean): void;
   fault(problem: string, line: number): void;

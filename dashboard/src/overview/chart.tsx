@@ -109,7 +109,7 @@ function Reading({ labels, series, metric, index }: Props & { index: number }) {
   );
 }
 
-export function Swatch({ name, color }: { name: string; color: string }) {
+function Swatch({ name, color }: { name: string; color: string }) {
   return (
     <span className="swatch">
       <i style={{ background: color }} />

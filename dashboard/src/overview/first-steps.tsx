@@ -6,8 +6,7 @@ import { useData } from "../use-data.ts";
 
 const FROM_ENVIRONMENT = `export ANTHROPIC_API_KEY=...
 export OPENAI_API_KEY=...
-export GEMINI_API_KEY=...
-dragoman serve`;
+export GEMINI_API_KEY=...`;
 
 const FROM_FILE = `providers:
   local:

@@ -72,7 +72,7 @@ export function Search({ label, value, onChange }: { label: string; value: strin
   );
 }
 
-export function CopyButton({ text }: { text: string }) {
+function CopyButton({ text }: { text: string }) {
   const [outcome, setOutcome] = useState<string>();
   const copy = async () => {
     try {

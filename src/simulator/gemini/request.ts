@@ -5,7 +5,7 @@ import { list, textOf } from "../values.ts";
 import { type Model, modelFor } from "./models.ts";
 import type { Body, Config, Declaration, Part } from "./schema.ts";
 
-export interface Cache {
+interface Cache {
   description: { name: string; model: string; usageMetadata: { totalTokenCount: number } };
   body: Body;
 }

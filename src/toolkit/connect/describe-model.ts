@@ -8,7 +8,7 @@ import { Router } from "../../routing/router.ts";
 import type { Settings } from "../../settings/schema.ts";
 import type { Connection } from "./connection.ts";
 
-export interface Description extends Pick<Connection, "contextWindow" | "maxOutputTokens"> {
+interface Description extends Pick<Connection, "contextWindow" | "maxOutputTokens"> {
   vendor?: string;
   isEmbedding: boolean;
 }

@@ -8,6 +8,9 @@ export default defineConfig({
   test: {
     include: [`test/${suite ?? "."}/**/*.test.ts`],
     exclude: suite ? ["**/node_modules/**"] : suitesWithNeeds.map((name) => `test/${name}/**`),
+    // Files share their modules, which would otherwise be imported again for each. Many tests wait, so every core is used.
+    isolate: Boolean(suite),
+    maxWorkers: suite ? undefined : "100%",
     testTimeout: 30_000,
     hookTimeout: 60_000,
   },

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import manifest from "../../package.json" with { type: "json" };
 import { loadSettings } from "../../src/settings/load.ts";
-import { ADMIN_KEY, PROVIDER_KEY, useGateway } from "../support/gateway.ts";
+import { ADMIN_KEY, PROVIDER_KEY, providersAt, useGateway } from "../support/gateway.ts";
 import { builtCli, temporaryFolder } from "../support/process.ts";
 import { examples, PAGES } from "./pages.ts";
 
@@ -25,7 +25,10 @@ const hasCurl = !spawnSync("curl", ["--version"]).error;
 
 const home = temporaryFolder();
 afterAll(() => rmSync(home, { recursive: true, force: true }));
-const stack = useGateway(() => ({ database: join(home, "dragoman.db") }));
+const stack = useGateway((url) => ({
+  database: join(home, "dragoman.db"),
+  providers: { ...providersAt(url), demo: { type: "demo" } },
+}));
 let env: Record<string, string>;
 
 beforeAll(async () => {

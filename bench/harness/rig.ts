@@ -78,6 +78,7 @@ export function settingsFor({ program: { url } }: Mock) {
   const served = [...Object.entries(MODELS), ["responses", "text-embedding-3-small"], ["gemini", "gemini-embedding-2"]];
   return {
     admin_key: ADMIN_KEY,
+    log: { level: "warn" },
     providers: {
       chat: { ...provider("openai-compatible", "/v1"), dialect: "deepseek" },
       responses: provider("openai", "/v1"),

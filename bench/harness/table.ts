@@ -1,7 +1,5 @@
 // Tables are printed as Markdown, row by row, in the form that docs/performance.md has them.
 
-export const NONE = "–";
-
 /** Prints the heading, and returns the function that prints a row. */
 export function table(title: string, ...columns: string[]): (...cells: string[]) => void {
   const row = (...cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
@@ -12,7 +10,7 @@ export function table(title: string, ...columns: string[]): (...cells: string[])
 }
 
 export function figure(value: number | undefined, unit = ""): string {
-  if (value === undefined) return NONE;
+  if (value === undefined) return "–";
   const decimals = value < 1 ? 2 : value < 20 ? 1 : 0;
   return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals }) + unit;
 }

@@ -2,7 +2,7 @@
 import { BRIEF, compare, type Method } from "../harness/compare.ts";
 import { NODE_VERSION, options } from "../harness/options.ts";
 import { Gateway, Mock, portkeyEntrant, relayEntrant, startPortkey, startRelay } from "../harness/rig.ts";
-import { atLeast, atMost, figure, NONE, table } from "../harness/table.ts";
+import { atLeast, atMost, figure, table } from "../harness/table.ts";
 import { nameOf, PAIRS, type Pair, type Prompt, promptOf, USUAL_PAIR } from "../inputs/clients.ts";
 import { agentTurn, KB, pacedReply, shortReply, smallTalk } from "../inputs/conversations.ts";
 
@@ -26,6 +26,8 @@ const HEADLINE_PAIRS: Pair[] = [
   { client: "responses", upstream: "messages" },
   { client: "messages", upstream: "responses" },
 ];
+
+const some = (pairs: Pair[]) => (options.quick ? HEADLINE_PAIRS.slice(1, 3) : pairs);
 
 async function startField() {
   const mock = await Mock.start();
@@ -61,12 +63,12 @@ function cpuTable(title: string, race: Race, method?: Partial<Method>) {
 /** A new process runs slowly until its code has been compiled, which takes longer than one row's warm-up. */
 async function warmUp(mock: Mock, race: Race): Promise<void> {
   await mock.answer(shortReply());
-  for (const pair of HEADLINE_PAIRS) await race(promptOf(pair, smallTalk(pair)), { rounds: 0 });
+  for (const pair of some(HEADLINE_PAIRS)) await race(promptOf(pair, smallTalk(pair)), { rounds: 0 });
 }
 
 export async function headline(): Promise<void> {
   const { mock, gateway, race } = await startField();
-  const pairs = options.quick ? HEADLINE_PAIRS.slice(1, 3) : HEADLINE_PAIRS;
+  const pairs = some(HEADLINE_PAIRS);
   await warmUp(mock, race);
   const measure = cpuTable("CPU time for each request", race);
   for (const pair of pairs) await measure("Small", promptOf(pair, smallTalk(pair)), SMALL);
@@ -86,7 +88,7 @@ export async function paced(): Promise<void> {
   await warmUp(mock, race);
   await mock.answer(pacedReply());
   const measure = cpuTable("Streams of 200 events, 5 ms apart", race, BRIEF);
-  for (const pair of PAIRS) await measure("Paced stream", promptOf(pair, smallTalk(pair), true), PACED);
+  for (const pair of some(PAIRS)) await measure("Paced stream", promptOf(pair, smallTalk(pair), true), PACED);
 }
 
 export async function latency(): Promise<void> {
@@ -99,6 +101,7 @@ export async function latency(): Promise<void> {
     const prompt = promptOf(pair, conversation);
     const costs = await race(prompt, { connections: 1 });
     const { call } = relayEntrant(mock.program, prompt);
+    // The mock has no probe, and only the latency is wanted, so the CPU time that is read is the gateway's.
     const { direct } = await compare({ direct: { program: gateway.program, call } }, { connections: 1 });
     const added = [costs.gateway, costs.relay, costs.portkey].map((cost) => cost && cost.latency - direct.latency);
     row(`${work}, ${nameOf(pair)}`, ...added.map((ms) => figure(ms)));
@@ -111,13 +114,13 @@ export async function matrix(): Promise<void> {
   const sizes = ["Small, µs", "Times the relay", "200 KB, µs", "Times the relay", "2 MB, µs", "Times 200 KB"];
   for (const language of ["ascii", "chinese"] as const) {
     const row = table(`Every pair, ${language === "ascii" ? "ASCII" : "Chinese"} text`, "Pair", "Reply", ...sizes);
-    for (const pair of PAIRS) {
+    for (const pair of some(PAIRS)) {
       const agent = await agentTurn(gateway, mock, pair, 200 * KB, language);
-      const long = options.quick ? undefined : await agentTurn(gateway, mock, pair, 2000 * KB, language);
+      const long = await agentTurn(gateway, mock, pair, 2000 * KB, language);
       for (const stream of [false, true]) {
         const small = await race(promptOf(pair, smallTalk(pair, language), stream), BRIEF);
         const medium = await race(promptOf(pair, agent, stream), BRIEF);
-        const { large } = await compare({ large: long && gateway.entrant(promptOf(pair, long, stream)) }, BRIEF);
+        const { large } = await compare({ large: gateway.entrant(promptOf(pair, long, stream)) }, BRIEF);
         row(
           nameOf(pair),
           stream ? "streamed" : "plain",
@@ -125,8 +128,8 @@ export async function matrix(): Promise<void> {
           atMost(SMALL.relay, small.gateway.cpu / small.relay.cpu, "x"),
           figure(medium.gateway.cpu),
           atMost(agentTarget(pair).relay, medium.gateway.cpu / medium.relay.cpu, "x"),
-          figure(large?.cpu),
-          large ? atMost(12, large.cpu / medium.gateway.cpu, "x") : NONE,
+          figure(large.cpu),
+          atMost(12, large.cpu / medium.gateway.cpu, "x"),
         );
       }
     }

@@ -4,11 +4,12 @@ import type { Database } from "../store/database.ts";
 import { Gateways, type Pulse } from "../store/gateways.ts";
 import { Repeater } from "../store/repeat.ts";
 import { Admission, type Books, orUnavailable } from "./admission.ts";
-import { type Key, mayUse } from "./key.ts";
+import type { Key } from "./key.ts";
 import { Keys } from "./keys.ts";
 import { LocalCounters } from "./local-counters.ts";
 import { countRequest } from "./rate-window.ts";
 import { Recorder } from "./recorder.ts";
+import { RefusalLog } from "./refusal-log.ts";
 import { rollUp } from "./rollups.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { WaitingRoom } from "./waiting-room.ts";
@@ -33,6 +34,7 @@ export class Accounts {
   readonly database: Database;
   readonly keys: Keys;
   readonly gateways: Gateways;
+  readonly refusals: RefusalLog;
   /** The admin key, if this start made it. It cannot be read again. */
   readonly newAdminKey: string | undefined;
   readonly #books: Books;
@@ -43,6 +45,7 @@ export class Accounts {
     this.database = database;
     this.keys = keys;
     this.gateways = gateways;
+    this.refusals = new RefusalLog(database);
     this.newAdminKey = newAdminKey;
     this.#books = books;
     this.#chores = [
@@ -78,15 +81,11 @@ export class Accounts {
     return this.keys.recheck(key);
   }
 
-  mayUse(key: Key, modelId: string): boolean {
-    return mayUse(key, modelId);
-  }
-
   /** Counts a request against the key's rate limits. The estimate matters only to a key with `tpm`. */
   admit(key: Key, inputTokensEstimate: number): Admission | Promise<Admission> {
-    if (!this.isReady) throw databaseUnavailable();
     const { limits } = key;
-    if (limits.rpm === undefined && limits.tpm === undefined) return new Admission(this.#books, key, 0, 0);
+    if (limits.rpm === undefined && limits.tpm === undefined) return this.admitUncounted(key);
+    if (!this.isReady) throw databaseUnavailable();
     const now = Date.now();
     const tokens = limits.tpm === undefined ? 0 : count(inputTokensEstimate);
     const admitUnless = (refusal: Error | undefined) => {
@@ -95,6 +94,12 @@ export class Accounts {
     };
     const refusal = this.#books.counters.withWindow(key.id, (window) => countRequest(window, limits, tokens, now));
     return refusal instanceof Promise ? orUnavailable(refusal).then(admitUnless) : admitUnless(refusal);
+  }
+
+  /** For a request that the rate limits do not hold back. The tokens that it uses still count. */
+  admitUncounted(key: Key): Admission {
+    if (!this.isReady) throw databaseUnavailable();
+    return new Admission(this.#books, key, 0, 0);
   }
 
   /** Call after the last request has settled, and before closing the database. */

@@ -44,6 +44,9 @@ export interface LedgerEntry {
   adjustments: readonly Adjustment[];
 }
 
+/** What is known of a request when it arrives. */
+export type EntryHead = Pick<LedgerEntry, "id" | "kind" | "modelAsked" | "clientFormat" | "streamed">;
+
 export interface RecordedEntry extends LedgerEntry {
   /** The entry's place in the ledger. */
   seq: number;

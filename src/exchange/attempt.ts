@@ -1,41 +1,22 @@
-import { type Target, targetOf } from "../catalog/target.ts";
 import { encodeRequest } from "../conversation/encode-request.ts";
 import type { GatewayError } from "../conversation/errors.ts";
-import type { Format } from "../conversation/format.ts";
 import { stringifyJson } from "../conversation/json.ts";
 import { addUsage, type Usage } from "../conversation/usage.ts";
-import type { CallBody, ResponseHeaders } from "../providers/provider.ts";
+import { type CallBody, type ResponseHeaders, sizeOf } from "../providers/provider.ts";
 import type { Channel } from "../routing/served-model.ts";
-import { chooseFormat } from "../translation/choose-format.ts";
 import { ReplyFlow } from "../translation/reply-flow.ts";
 import { type TranslateOptions, Translation } from "../translation/translate-request.ts";
 import type { Bill } from "./bill.ts";
 import type { Delivery } from "./delivery.ts";
-import { charge, reserve, sizeOf, USUAL_SEARCHES } from "./metering.ts";
+import { estimate, reserve, USUAL_SEARCHES, unboundedCost } from "./metering.ts";
 import type { Order } from "./order.ts";
 import { copyQuotaHeaders, headersForProvider } from "./protocol-headers.ts";
 import { type CallListener, ProviderCall } from "./provider-call.ts";
 import { checkStrict } from "./reply-headers.ts";
+import { targetFor } from "./target.ts";
 
 /** How often a provider that pauses is asked to go on. After that the reply ends as cut short. */
 const MOST_RESUMPTIONS = 16;
-
-const targets = new WeakMap<Channel, Partial<Record<Format, Target>>>();
-
-/** The model behind a channel, as reached in the given format. */
-export function targetOn(channel: Channel, format: Format): Target {
-  const known = targets.get(channel) ?? {};
-  if (known[format]) return known[format];
-  const { name, type, settings } = channel.provider;
-  known[format] = targetOf(format, channel.upstreamModel, channel.traits, {
-    name,
-    type,
-    dialect: settings.dialect,
-    baseUrl: settings.base_url,
-  });
-  targets.set(channel, known);
-  return known[format];
-}
 
 /** One try at getting the whole reply from one channel. */
 export class Attempt implements CallListener {
@@ -63,15 +44,25 @@ export class Attempt implements CallListener {
     this.translation = this.translate(options);
   }
 
+  /** Reserves the most that the call can cost, and lowers its limits to what the key's budget can pay for. */
+  async fitBudget(): Promise<void> {
+    const { request, document, size, operation } = this.order;
+    if (request.sideModels.length) throw unboundedCost("a tool that consults another model");
+    const outputCap = await this.reserve(document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body)));
+    if (outputCap !== undefined && operation === "compact") throw unboundedCost("the provider's own compaction");
+    const searchCap = request.webSearch && !request.webSearch.maxUses ? USUAL_SEARCHES : undefined;
+    if (outputCap !== undefined || searchCap)
+      this.translation = this.translate({ ...this.options, outputCap, searchCap });
+  }
+
   /** Resolves with the provider's error, if there is one. Rejects only for the gateway's own reasons. */
   async run(): Promise<GatewayError | undefined> {
-    if (this.bill.admission.hasBudget) await this.fitBudget();
     this.bill.channel = this.channel;
     this.bill.upstreamFormat = this.translation.target.dialect.format;
     this.bill.adjustments = this.translation.fitting.adjustments.list;
     const { keeper } = this.order;
     if (keeper?.begin && !this.delivery.isOpen) {
-      await keeper.begin();
+      await keeper.begin(this.bill.ifLost(estimate(this.translation.request), this.channel.model.pricing));
       this.delivery.keepAlive();
     }
     let error = await this.send(this.body());
@@ -119,12 +110,7 @@ export class Attempt implements CallListener {
 
   private translate(options: TranslateOptions): Translation {
     const { request, headers } = this.order;
-    const { channel } = this;
-    const translation = new Translation(
-      request,
-      targetOn(channel, chooseFormat(request, channel.formats, channel.traits)),
-      options,
-    );
+    const translation = new Translation(request, targetFor(this.channel, request), options);
     checkStrict(headers, translation.fitting.adjustments.list);
     return translation;
   }
@@ -135,14 +121,6 @@ export class Attempt implements CallListener {
     if (!passThrough) return encodeRequest(members);
     const changes = keeper?.amend?.(this.channel, members) ?? members;
     return document ? document.patched(changes) : stringifyJson({ ...request.body, ...changes });
-  }
-
-  private async fitBudget(): Promise<void> {
-    const { request, document, size } = this.order;
-    const outputCap = await this.reserve(document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body)));
-    const searchCap = request.webSearch && !request.webSearch.maxUses ? USUAL_SEARCHES : undefined;
-    if (outputCap !== undefined || searchCap)
-      this.translation = this.translate({ ...this.options, outputCap, searchCap });
   }
 
   private canAfford(body: CallBody): Promise<boolean> {
@@ -190,7 +168,11 @@ export class Attempt implements CallListener {
     // A call that failed with nothing to show is free, unless it was the client who ended it.
     const wasCutShort = error === this.interruption && (status ?? 200) < 300;
     if (!error || wasCutShort || error.code === "generation_failed" || (built && this.hasDelivered)) {
-      const used = charge(this.bill, channel, translation, built, firstPart);
+      const used = built?.hasFinalUsage
+        ? built.usage
+        : estimate(translation.request, built, firstPart, order.request.candidates);
+      this.bill.charge(used, channel.model.pricing);
+      for (const side of built?.sideUsage ?? []) this.bill.chargeSide(side.usage, side.model);
       this.usage = this.usage ? addUsage(this.usage, used) : used;
     }
     return error;

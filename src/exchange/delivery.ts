@@ -1,15 +1,28 @@
 import { formatUsd } from "../catalog/pricing.ts";
+import type { Provenance } from "../conversation/carrier.ts";
 import type { GatewayError } from "../conversation/errors.ts";
 import { type JsonObject, stringifyJson, unlessEmpty } from "../conversation/json.ts";
+import { noUsage } from "../conversation/usage.ts";
 import type { ReplyContext, ReplyWriter, Send } from "../formats/codec.ts";
 import { CODECS } from "../formats/index.ts";
-import type { RelayedBody } from "../translation/reply-flow.ts";
+import type { ServedModel } from "../routing/served-model.ts";
+import type { Settings } from "../settings/schema.ts";
+import type { RelayedBody, ReplyFlow } from "../translation/reply-flow.ts";
 import type { Bill } from "./bill.ts";
 import type { Order, Outlet, SentEvent } from "./order.ts";
 import { describeAdjustments, errorReply, headerText, idHeaders } from "./reply-headers.ts";
 
 /** Gemini CLI gives up after 60 seconds without headers, and proxies often sooner. */
-const QUIET_SECONDS = 15;
+export const QUIET_SECONDS = 15;
+
+/** For events that no provider has had a part in. */
+export const NO_PROVENANCE: Provenance = { origin: "", binding: () => undefined };
+
+/** What a writer needs to know of the attempt whose reply it writes. */
+interface Author {
+  readonly translation: Provenance;
+  readonly flow?: ReplyFlow;
+}
 
 /** The client's side of an exchange. It holds a stream's headers until there is content, and its ending until it is paid. */
 export class Delivery {
@@ -20,21 +33,35 @@ export class Delivery {
   private readonly outlet: Outlet;
   private readonly context: ReplyContext;
   private readonly bill: Bill;
+  private readonly modelAsked: ServedModel;
+  private author?: Author;
   private quietSeconds = 0;
   private ending?: SentEvent[];
 
-  constructor(order: Order, outlet: Outlet, context: ReplyContext, bill: Bill) {
+  constructor(order: Order, outlet: Outlet, bill: Bill, model: ServedModel, settings: Settings) {
     this.order = order;
     this.outlet = outlet;
-    this.context = context;
+    this.context = {
+      request: order.request,
+      model: model.id,
+      provenance: NO_PROVENANCE,
+      usage: () => this.author?.flow?.built.usage ?? noUsage(),
+      uncachedPromptTokens: settings.chat_prompt_tokens === "uncached",
+      responseFields: order.keeper?.responseFields,
+    };
+    this.modelAsked = model;
     this.bill = bill;
     this.headers = idHeaders(order.id);
     this.writer = this.newWriter();
   }
 
   /** A plain reply starts afresh with each provider. A stream's writer may already have sent keep-alives. */
-  restart(): void {
-    if (!this.order.request.stream) this.writer = this.newWriter();
+  answerAs(model: ServedModel, author: Author): void {
+    if (this.author && !this.order.request.stream) this.writer = this.newWriter();
+    this.author = author;
+    this.context.model = model.id;
+    this.context.provenance = author.translation;
+    if (model !== this.modelAsked) this.headers["dragoman-fallback"] = headerText(model.id);
   }
 
   /** Sends what the writer has written. False if the client is behind. */

@@ -37,6 +37,8 @@ export interface Gateway {
 export interface Settled {
   key: Key;
   entry: LedgerEntry;
+  /** As the client got it. Its message can quote the prompt. */
+  error?: GatewayError;
   /** The client's headers and body, and the last body sent to a provider. Only generation has them. */
   bodies?: { headers: ClientHeaders; received: unknown; sent: CallBody | undefined };
 }

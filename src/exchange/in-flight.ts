@@ -1,4 +1,5 @@
 import { GatewayError } from "../conversation/errors.ts";
+import { shuttingDown } from "./failures.ts";
 
 export interface Running {
   /** Called once a second. */
@@ -12,14 +13,11 @@ export class InFlight {
   /** Not a Set, whose discarded tables keep their entries alive until the next full garbage collection. */
   private readonly running: Running[] = [];
   private readonly timer = setInterval(() => this.tick(), 1000).unref();
-  private onDrained?: () => void;
+  private waits: { awaited: Set<Running>; resolve(): void }[] = [];
+  isDraining = false;
 
   get size(): number {
     return this.running.length;
-  }
-
-  get isDraining(): boolean {
-    return this.onDrained !== undefined;
   }
 
   enter(request: Running, limit: number): void {
@@ -38,23 +36,25 @@ export class InFlight {
   leave(request: Running): void {
     const position = this.running.indexOf(request);
     if (position >= 0) this.running.splice(position, 1);
-    if (this.running.length === 0) this.onDrained?.();
+    if (this.waits.length === 0) return;
+    for (const { awaited, resolve } of this.waits) if (awaited.delete(request) && awaited.size === 0) resolve();
+    this.waits = this.waits.filter(({ awaited }) => awaited.size > 0);
+  }
+
+  /** Resolves when the requests that are running now have ended. */
+  async outlast(): Promise<void> {
+    if (this.running.length === 0) return;
+    await new Promise<void>((resolve) => this.waits.push({ awaited: new Set(this.running), resolve }));
   }
 
   /** Refuses new requests, and resolves when the last running one has been charged. */
   async drain(): Promise<void> {
-    await new Promise<void>((resolve) => {
-      this.onDrained = resolve;
-      if (this.running.length === 0) resolve();
-    });
+    this.isDraining = true;
+    await this.outlast();
     clearInterval(this.timer);
   }
 
   interruptAll(): void {
     for (const request of [...this.running]) request.interrupt(shuttingDown());
   }
-}
-
-function shuttingDown(): GatewayError {
-  return new GatewayError(503, "shutting_down", "The gateway is shutting down. Try again.", { retryAfter: 1 });
 }

@@ -1,10 +1,10 @@
 // What a generation may cost before it is sent, and what it did cost afterwards.
-import { findModel } from "../catalog/catalog.ts";
+import { GatewayError } from "../conversation/errors.ts";
 import { estimateInput, estimateOutput, mostInput } from "../conversation/estimate.ts";
+import { asObject } from "../conversation/loose.ts";
 import type { ReplyBuilder } from "../conversation/reply-builder.ts";
-import type { ClientRequest } from "../conversation/request.ts";
+import type { ClientRequest, Request } from "../conversation/request.ts";
 import { noUsage, totalInput, type Usage } from "../conversation/usage.ts";
-import type { CallBody } from "../providers/provider.ts";
 import type { Channel } from "../routing/served-model.ts";
 import type { Translation } from "../translation/translate-request.ts";
 import type { Bill } from "./bill.ts";
@@ -14,11 +14,7 @@ const LARGE_WINDOW = 262_144;
 /** The searches reserved for a request that does not limit them. */
 export const USUAL_SEARCHES = 10;
 
-export function sizeOf(body: CallBody): number {
-  return Array.isArray(body) ? body.reduce((size, piece) => size + piece.length, 0) : Buffer.byteLength(body);
-}
-
-export interface Claim {
+interface Claim {
   client: ClientRequest;
   channel: Channel;
   translation: Translation;
@@ -36,9 +32,7 @@ export async function reserve(
   const { settings, webSearch } = translation.request;
   const window = traits.contextWindow ?? LARGE_WINDOW;
   const asked = settings.maxOutputTokens ?? traits.maxOutputTokens ?? window;
-  // What a provider keeps for a request, such as a cache, is input that the request's size does not show.
-  const hasHiddenInput = Boolean(client.body.cachedContent ?? client.body.cached_content);
-  const mostByBytes = hasHiddenInput ? Number.POSITIVE_INFINITY : mostInput(client, bytes);
+  const mostByBytes = hasHiddenInput(client) ? Number.POSITIVE_INFINITY : mostInput(client, bytes);
   const { outputTokens } = await bill.admission.reserve({
     pricing: model.pricing,
     inputTokens: Number.isFinite(mostByBytes) ? Math.min(mostByBytes, traits.contextWindow ?? mostByBytes) : window,
@@ -52,28 +46,28 @@ export async function reserve(
   return outputTokens < asked ? outputTokens : undefined;
 }
 
-/** Charges one call, and returns its usage. What the provider did not count, the gateway estimates. */
-export function charge(
-  bill: Bill,
-  channel: Channel,
-  { request }: Translation,
-  built: ReplyBuilder | undefined,
-  firstPart = 0,
-): Usage {
-  const usage = built?.hasFinalUsage ? built.usage : estimate(request, built, firstPart);
-  bill.charge(usage, channel.model.pricing);
-  for (const side of built?.sideUsage ?? []) {
-    bill.charge(side.usage, (side.model && findModel(side.model)?.pricing) || channel.model.pricing);
-  }
-  return usage;
+/** A cache, a saved prompt or a thread is input that the provider keeps, and that the request's size does not show. */
+function hasHiddenInput({ body }: ClientRequest): boolean {
+  const { cachedContent, cached_content, prompt, thread } = body;
+  return Boolean(cachedContent || cached_content || prompt || (thread && asObject(thread).previous_message_id));
 }
 
-function estimate(request: Translation["request"], built: ReplyBuilder | undefined, firstPart: number): Usage {
+/** For work that takes no limit, and so could cost more than is left. */
+export function unboundedCost(work: string): GatewayError {
+  const message = `This key has a budget, and the cost of ${work} cannot be held within it. Do without, or use another key.`;
+  return new GatewayError(403, "cost_not_bounded", message);
+}
+
+/** The usage of a call that the provider did not count to its end. `firstPart` is the first that this call wrote. */
+export function estimate(request: Request, built?: ReplyBuilder, firstPart = 0, candidates = 1): Usage {
   const known = built?.usage ?? noUsage();
+  const written = estimateOutput(built?.parts.slice(firstPart) ?? []);
+  // Text of long tokens would otherwise be charged for more than the provider could write, or than was reserved.
+  const limit = (request.settings.maxOutputTokens ?? written) * candidates;
   return {
     ...known,
     input: totalInput(known) > 0 ? known.input : estimateInput(request),
-    output: Math.max(known.output, estimateOutput(built?.parts.slice(firstPart) ?? [])),
+    output: Math.max(known.output, Math.min(written, limit)),
     estimated: true,
   };
 }

@@ -1,4 +1,5 @@
 import type { Key } from "../accounts/key.ts";
+import type { LedgerEntry } from "../accounts/ledger-entry.ts";
 import type { GatewayError } from "../conversation/errors.ts";
 import type { JsonObject } from "../conversation/json.ts";
 import type { JsonDocument } from "../conversation/json-document.ts";
@@ -25,6 +26,8 @@ export interface Order {
   operation?: Call["operation"];
   apiVersion?: Call["apiVersion"];
   keeper?: Keeper;
+  /** An earlier exchange of the same client request has been counted against the rate limits. */
+  isFollowUp?: boolean;
 }
 
 /** Where a reply goes: an HTTP response, a WebSocket, or the log of a background run. */
@@ -56,8 +59,11 @@ export interface Keeper {
   readonly responseFields?: JsonObject;
   /** The id of the channel to try first. */
   readonly pinned?: string;
-  /** Runs once the gateway has no refusal left, before any provider is called. The stream then opens at once. */
-  begin?(): Promise<void>;
+  /**
+   * Runs once the gateway has no refusal left, before any provider is called. The stream then opens at once.
+   * `ifLost` is what to charge should the gateway die before the end.
+   */
+  begin?(ifLost?: LedgerEntry): Promise<void>;
   /** Further members to change in a request that passes through to this channel. */
   amend?(channel: Channel, members: JsonObject): JsonObject;
   /** Whether to send the request to the same channel again, because `amend` will now answer differently. */
@@ -71,6 +77,7 @@ export interface Outcome {
   body?: JsonObject;
   /** Absent after an error. */
   reply?: Reply;
+  error?: GatewayError;
   /** A stream's last events, which are sent once the writes are committed. */
   ending: readonly SentEvent[];
   channel?: Channel;

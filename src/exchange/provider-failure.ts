@@ -4,6 +4,26 @@ import { stringifyJson } from "../conversation/json.ts";
 import { readProviderError } from "../formats/provider-error.ts";
 import type { Provider, ResponseHeaders } from "../providers/provider.ts";
 
+/** Failures of the account or the connection, whose messages say nothing about the request. */
+const IMPERSONAL_CODES = new Set([
+  "provider_credential_rejected",
+  "insufficient_quota",
+  "rate_limit_exceeded",
+  "overloaded",
+  "upstream_interrupted",
+]);
+
+/** An error in a provider's words. */
+class ProviderError extends GatewayError {}
+
+/** What may be kept of an error where no prompt may be: a provider's message can quote one. */
+export function withoutQuotes(error: GatewayError): { code: string; message: string } {
+  const source = error.code === "all_channels_failed" ? error.cause : error;
+  if (!(source instanceof ProviderError) || IMPERSONAL_CODES.has(source.code)) return error;
+  const message = `The provider answered ${source.status} ${source.code}. Its message is kept only with log.capture_bodies.`;
+  return { code: error.code, message };
+}
+
 /** The error in a provider's answer of status 400 or more, free of its address and secrets. */
 export function providerRefusal(
   provider: Provider,
@@ -23,7 +43,7 @@ export function scrubbed(provider: Provider, error: GatewayError): GatewayError 
   const originalText = original && stringifyJson(original.body);
   const isClean = originalText === undefined || provider.scrub(originalText) === originalText;
   const details = { ...error.details, param: param && provider.scrub(param), original: isClean ? original : undefined };
-  return new GatewayError(error.status, provider.scrub(error.code), provider.scrub(error.message), details);
+  return new ProviderError(error.status, provider.scrub(error.code), provider.scrub(error.message), details);
 }
 
 function parseErrorBody(text: string): unknown {

@@ -24,9 +24,11 @@ const STATUS_BY_NAME = new Map([
 
 const OVERFLOW =
   /prompt is too long|input is too long|(?<!search_)context[ _](?:length|window|size)|maximum context|input token count.{0,40} exceeds/i;
+// A message can quote a client, whose words must not make the account look broken. So only its opening words count,
+// and not where they are the name of a field at fault.
 const OUT_OF_CREDIT =
-  /insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded|credit balance is too low|specified API usage limits/i;
-const BAD_KEY = /API key (?:not valid|expired)/i;
+  /^\S*(?:insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded) |^\S* (?:Your credit balance is too low|You have reached your specified[a-z ]* API usage limits)(?!.*: )/i;
+const BAD_KEY = /^\S* API key (?:not valid|expired)(?!.*: )/i;
 /** A 403 with these words is about the request, not the credential. */
 const FORBIDDEN_REQUEST = /\bfile\b|cached ?content|moderation|flagged/i;
 const CLIENT_FAULT_CODE = /image|_policy/;

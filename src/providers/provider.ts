@@ -9,6 +9,10 @@ export type RequestHeaders = Record<string, string>;
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
 export type CallBody = string | Buffer | Buffer[];
 
+export function sizeOf(body: CallBody): number {
+  return Array.isArray(body) ? body.reduce((size, piece) => size + piece.length, 0) : Buffer.byteLength(body);
+}
+
 export interface Call {
   format: Format;
   /** In Gemini's format, `embed` is `batchEmbedContents`. */

@@ -4,7 +4,7 @@ import { invalidRequest } from "../conversation/errors.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asObject } from "../conversation/loose.ts";
 import { count } from "../conversation/usage.ts";
-import { chooseModel } from "../exchange/choose-model.ts";
+import { chooseModel } from "../exchange/admit.ts";
 import { camelCased } from "../formats/gemini/protobuf.ts";
 import { check } from "../formats/reading.ts";
 import type { Channel } from "../routing/served-model.ts";
@@ -14,7 +14,7 @@ import { checkResources } from "./guard.ts";
 import { askHolder, canHold } from "./holders.ts";
 import { Owned } from "./owned.ts";
 import { registryOf } from "./registry.ts";
-import { type Answer, billed, type Caller, chargeInput, overChannels, readReply } from "./side-call.ts";
+import { type Answer, billed, type Caller, chargeInput, overChannels, plainAsk, readReply } from "./side-call.ts";
 
 /** Google charges for each hour of storage, which no budget sees. */
 const LONGEST_BUDGETED_LIFE_MS = 24 * 3_600_000;
@@ -32,7 +32,8 @@ export async function createCache(caller: Caller, given: JsonObject): Promise<An
   const body = camelCased(given);
   const modelAsked = bareName(check(z.string().min(1), body.model, "model"));
   readLifetime(caller, body);
-  const { model } = await chooseModel(gateway, key, modelAsked, "gemini");
+  const ask = plainAsk(caller, "cache", modelAsked, "gemini");
+  const { model } = await chooseModel(gateway, ask);
   const account = await checkResources(gateway, key, { format: "gemini", model: modelAsked, body });
   const isHolder = canHold(caller, GEMINI_CACHES);
   const accepts = (each: Channel) => each.model === model && isHolder(each) && (!account || each.account === account);
@@ -44,7 +45,7 @@ export async function createCache(caller: Caller, given: JsonObject): Promise<An
 
   const likely = likelyTokens(body.contents);
   const tokens = { likelyTokens: likely, mostTokens: mostTokens(body, body.contents, model) };
-  return billed(caller, { kind: "cache", clientFormat: "gemini", modelAsked, model, ...tokens }, (bill) =>
+  return billed(caller, { ask, model, ...tokens }, (bill) =>
     overChannels(gateway.router.route(model, 0, undefined, accepts), bill, signal, async (channel) => {
       Object.assign(bill, { channel, upstreamFormat: "gemini" });
       const sent = stringifyJson({ ...body, model: geminiName(channel.upstreamModel) });

@@ -1,21 +1,19 @@
-import type { Key } from "../accounts/key.ts";
 import { asGatewayError, type GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import { isCount } from "../conversation/usage.ts";
-import { targetOn } from "../exchange/attempt.ts";
-import { checkPermission, chooseModel } from "../exchange/choose-model.ts";
-import type { ClientHeaders, Gateway } from "../exchange/gateway.ts";
+import { admitFree, askOf, checkAccess } from "../exchange/admit.ts";
+import type { ClientHeaders } from "../exchange/gateway.ts";
 import { headersForProvider } from "../exchange/protocol-headers.ts";
+import { targetFor } from "../exchange/target.ts";
 import type { Channel } from "../routing/served-model.ts";
-import { chooseFormat } from "../translation/choose-format.ts";
 import { Translation } from "../translation/translate-request.ts";
 import { geminiName } from "./gemini.ts";
-import { admitFree, callChannel, overChannels } from "./side-call.ts";
+import { type Caller, callChannel, overChannels } from "./side-call.ts";
 import { tokenizeRequest } from "./tokenizer.ts";
 
-export interface Count {
+interface Count {
   tokens: number;
   /** The gateway's tokenizer counted, not the provider. */
   estimated: boolean;
@@ -47,31 +45,24 @@ const ROUTES: Partial<Record<Format, CountingRoute>> = {
 };
 
 /** The input tokens that a request would use. It is free, but checked as a generation is. */
-export async function countTokens(
-  gateway: Gateway,
-  key: Key,
-  request: ClientRequest,
-  headers: ClientHeaders,
-  signal?: AbortSignal,
-): Promise<Count> {
-  const { model, think } = await chooseModel(gateway, key, request.model, request.format);
-  for (const consulted of request.sideModels) checkPermission(key, consulted);
-  const account = await gateway.checkResources?.(key, request);
+export async function countTokens(caller: Caller, request: ClientRequest): Promise<Count> {
+  const { gateway, requestId, key, headers, signal } = caller;
+  const { model, think, account } = await checkAccess(gateway, askOf(requestId, key, "count", request), request);
   await admitFree(gateway, key);
 
   const accepts = (channel: Channel) => channel.model === model && (!account || channel.account === account);
   const timeout = AbortSignal.timeout(PROVIDER_WAIT_MS);
-  const deadline = signal ? AbortSignal.any([timeout, signal]) : timeout;
+  const deadline = AbortSignal.any([timeout, signal]);
   let passedThrough = false;
   const ask = async (channel: Channel) => {
-    const format = chooseFormat(request, channel.formats, channel.traits);
-    passedThrough = format === request.format;
-    const translation = new Translation(request, targetOn(channel, format), { think, autoCache: false });
+    const target = targetFor(channel, request);
+    passedThrough = target.dialect.format === request.format;
+    const translation = new Translation(request, target, { think, autoCache: false });
     return askProvider(channel, request, translation, headers, deadline);
   };
   const route = gateway.router.route(model, 0, undefined, accepts);
   const tokens = await overChannels(route, undefined, deadline, ask).catch((thrown) => {
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     const error = asGatewayError(thrown);
     // A history may be counted that could not be sent, such as one that ends with the model's turn.
     if ((passedThrough && isClientsFault(error)) || (error.code === "internal_error" && !timeout.aborted)) throw error;

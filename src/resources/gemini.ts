@@ -18,7 +18,7 @@ export function geminiName(model: string): string {
   return `models/${bareName(model)}`;
 }
 
-export function partsOf(contents: unknown) {
+function partsOf(contents: unknown) {
   return asObjects(repeated(contents)).flatMap((content) => asObjects(repeated(content.parts)));
 }
 

@@ -1,12 +1,13 @@
 // Reading, listing and deleting a key's own files and caches. An id that is not the key's never reaches a provider.
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
+import { admitFree } from "../exchange/admit.ts";
 import type { ResourceRequest, ResourceResponse } from "../providers/provider.ts";
 import type { ResourceRow } from "../store/areas/resources.ts";
 import { type Collection, readDescription } from "./collections.ts";
 import { askHolder, holderAt } from "./holders.ts";
 import { registryOf, unknownResource } from "./registry.ts";
-import { type Answer, admitFree, type Caller, readReply } from "./side-call.ts";
+import { type Answer, type Caller, readReply } from "./side-call.ts";
 
 type OwnRequest = Pick<ResourceRequest, "method" | "body"> & { suffix?: string };
 

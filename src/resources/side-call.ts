@@ -6,7 +6,8 @@ import { asGatewayError, GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { isObject, type JsonObject } from "../conversation/json.ts";
 import { noUsage } from "../conversation/usage.ts";
-import { Bill, type BillHead } from "../exchange/bill.ts";
+import { type Ask, openBill } from "../exchange/admit.ts";
+import type { Bill } from "../exchange/bill.ts";
 import type { ClientHeaders, Gateway } from "../exchange/gateway.ts";
 import { providerRefusal } from "../exchange/provider-failure.ts";
 import { describeAdjustments, headerText } from "../exchange/reply-headers.ts";
@@ -38,7 +39,8 @@ interface ProviderReply {
 }
 
 /** A request that is charged for its input alone. */
-interface Purchase extends Pick<BillHead, "kind" | "modelAsked" | "clientFormat"> {
+interface Purchase {
+  ask: Ask;
   model: ServedModel;
   /** For the key's rate limit. */
   likelyTokens: number;
@@ -48,9 +50,8 @@ interface Purchase extends Pick<BillHead, "kind" | "modelAsked" | "clientFormat"
 
 export const ESTIMATED = { "dragoman-estimated": "true" };
 
-/** Counts a request that costs nothing against the key's rate limit. */
-export async function admitFree(gateway: Gateway, key: Key): Promise<void> {
-  (await gateway.accounts.admit(key, 0)).release();
+export function plainAsk({ requestId, key }: Caller, kind: string, modelAsked: string, clientFormat: Format): Ask {
+  return { id: requestId, key, kind, modelAsked, clientFormat, streamed: false };
 }
 
 export async function callChannel(
@@ -120,15 +121,14 @@ export function chargeInput(bill: Bill, { pricing }: ServedModel, counted: numbe
 
 /** Admits a paid request, and commits its charge and its writes before anyone hears how it ended. */
 export async function billed(
-  { gateway, key, requestId, signal }: Caller,
-  { model, likelyTokens, mostTokens, ...head }: Purchase,
+  { gateway, signal }: Caller,
+  { ask, model, likelyTokens, mostTokens }: Purchase,
   work: (bill: Bill) => Promise<Answer & { writes?: Write[] }>,
 ): Promise<Answer> {
-  const admission = await gateway.accounts.admit(key, likelyTokens);
-  const bill = new Bill(gateway, admission, { ...head, id: requestId, model: model.id, streamed: false });
+  const bill = await openBill(gateway, ask, model, likelyTokens);
   try {
     const isCancelled = () => signal.aborted;
-    await admission.reserve({ pricing: model.pricing, inputTokens: mostTokens, outputTokens: 0, isCancelled });
+    await bill.admission.reserve({ pricing: model.pricing, inputTokens: mostTokens, outputTokens: 0, isCancelled });
     const { body, headers = {}, writes } = await work(bill);
     await bill.settle(200, undefined, writes);
     const told = { ...headers };

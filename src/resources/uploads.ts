@@ -5,13 +5,14 @@ import { statusOf } from "../accounts/key.ts";
 import { GatewayError } from "../conversation/errors.ts";
 import { isObject, stringifyJson } from "../conversation/json.ts";
 import { asText } from "../conversation/loose.ts";
+import { admitFree } from "../exchange/admit.ts";
 import type { Gateway } from "../exchange/gateway.ts";
 import type { ResourceRow } from "../store/areas/resources.ts";
 import type { Write } from "../store/writes.ts";
 import { type Collection, FILES, readDescription } from "./collections.ts";
 import { askHolder, chooseHolder, type Holder, holderAt, pickHeaders } from "./holders.ts";
 import { registryOf } from "./registry.ts";
-import { type Answer, admitFree, type Caller, readReply } from "./side-call.ts";
+import { type Answer, type Caller, readReply } from "./side-call.ts";
 
 const SENT_HEADER = /^(?:content-(?:type|length|encoding)$|x-goog-upload-)/;
 const PROGRESS_HEADER = /^x-goog-upload-(?:status|size-received|chunk-granularity)$/;

@@ -26,6 +26,11 @@ export interface ChannelState {
   cause?: string;
 }
 
+/** Vendors limit, grant and run each model separately, so a 429, a 403 or an outage says nothing about the others. */
+function isAccountWide(fault: Fault, { status }: GatewayError): boolean {
+  return fault === "unreachable" || fault === "unpaid" || (fault === "rejected" && status !== 403);
+}
+
 /** Recent failures, of single channels and of the accounts behind them. */
 export class Health {
   readonly #troubles = new LRUCache<string, Trouble>({ max: 10_000 });
@@ -40,9 +45,9 @@ export class Health {
     return { state: this.wait(channel) ? "waiting" : "cooling", until: trouble.coolsUntil, cause: trouble.code };
   }
 
-  /** The `Retry-After` that still holds the channel back, whether its own or, unless ignored, its account's. */
-  wait(channel: Channel, ignoreAccount = false): Setback | undefined {
-    const trouble = this.#running(channel, "waitsUntil", ignoreAccount);
+  /** The `Retry-After` that still holds the channel back, whether its own or its account's. */
+  wait(channel: Channel): Setback | undefined {
+    const trouble = this.#running(channel, "waitsUntil");
     return trouble && { fault: trouble.fault, retryAfter: Math.ceil((trouble.waitsUntil - Date.now()) / 1000) };
   }
 
@@ -57,8 +62,7 @@ export class Health {
 
   failed(channel: Channel, fault: Fault, error: GatewayError): void {
     this.#record(channel.id, fault, error);
-    // One model's outage says nothing about the other models of that account.
-    if (fault !== "failing" && fault !== "lost") this.#record(channel.account, fault, error);
+    if (isAccountWide(fault, error)) this.#record(channel.account, fault, error);
   }
 
   #record(key: string, fault: Fault, { code, details: { retryAfter } }: GatewayError): void {
@@ -74,9 +78,9 @@ export class Health {
     this.#troubles.set(key, { fault, code, strikes, coolsUntil, waitsUntil });
   }
 
-  #running(channel: Channel, end: "coolsUntil" | "waitsUntil", ignoreAccount = false): Trouble | undefined {
+  #running(channel: Channel, end: "coolsUntil" | "waitsUntil"): Trouble | undefined {
     const own = this.#troubles.peek(channel.id);
-    const shared = ignoreAccount ? undefined : this.#troubles.peek(channel.account);
+    const shared = this.#troubles.peek(channel.account);
     const longest = shared && (!own || shared[end] > own[end]) ? shared : own;
     return longest && longest[end] > Date.now() ? longest : undefined;
   }

@@ -67,8 +67,7 @@ export class Route {
     for (const channel of order) if (this.#isOpen(channel) && this.#health.isHealthy(channel)) return channel;
     for (const channel of order) {
       if (!this.#isOpen(channel)) continue;
-      // Vendors limit each model separately, which is why a fallback is often on the same account.
-      const wait = this.#health.wait(channel, this.#fallbacksUsed > 0);
+      const wait = this.#health.wait(channel);
       if (!wait) return channel;
       this.#seen.push(channel.id);
       this.#setbacks.push(wait);

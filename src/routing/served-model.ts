@@ -44,6 +44,11 @@ export interface Channel {
   readonly seed: number;
 }
 
+/** The `account` of the channel that has this id. */
+export function accountOf(channelId: string): string {
+  return channelId.split("/", 2).join("/");
+}
+
 export interface Resolution {
   readonly model: ServedModel;
   /** The name ended in `-think`. */

@@ -3,6 +3,7 @@ import type { Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { JsonDocument } from "../conversation/json-document.ts";
+import { clientLeft } from "../exchange/failures.ts";
 import type { Gateway } from "../exchange/gateway.ts";
 import { unzstd } from "./zstd.ts";
 
@@ -105,10 +106,6 @@ function decoderFor(encoding: string): Transform {
   if (encoding === "br") return createBrotliDecompress();
   if (encoding === "gzip" || encoding === "deflate") return createUnzip();
   throw new GatewayError(415, "unsupported_encoding", "Content-Encoding must be gzip, deflate, br or zstd.");
-}
-
-function clientLeft(): GatewayError {
-  return new GatewayError(499, "client_closed_request", "The client left.");
 }
 
 function tooLarge(limit: number): GatewayError {

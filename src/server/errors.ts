@@ -3,6 +3,7 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import { asGatewayError, GatewayError } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { asObject } from "../conversation/loose.ts";
+import { reportRefusal } from "../exchange/failures.ts";
 import type { Gateway } from "../exchange/gateway.ts";
 import { errorReply } from "../exchange/reply-headers.ts";
 import { queryOf } from "./authenticate.ts";
@@ -20,20 +21,14 @@ export function formatOf({ url = "", headers }: IncomingMessage): Format {
 }
 
 /** Answers whatever a route threw, in the caller's format. */
-export function sendError(
-  { log, onRefusal }: Gateway,
-  thrown: unknown,
-  http: FastifyRequest,
-  reply: FastifyReply,
-): void {
+export function sendError(gateway: Gateway, thrown: unknown, http: FastifyRequest, reply: FastifyReply): void {
   const { statusCode, message } = asObject(thrown);
   const isFastifys = typeof statusCode === "number" && statusCode < 500;
   // Fastify quotes an address that it cannot read, and the query may hold a key.
   const error = isFastifys
     ? new GatewayError(statusCode, "invalid_request", String(message).replace(/\?\S*[^\s']/, ""))
     : asGatewayError(thrown);
-  if (error.code === "internal_error") log.error({ request_id: http.id, err: error.cause }, "A request failed.");
-  onRefusal?.(http.id, error);
+  reportRefusal(gateway, http.id, error);
   const { status, headers, body } = errorReply(error, formatOf(http.raw), http.id);
   if (reply.raw.headersSent) reply.raw.destroy();
   else sendJson(reply.hijack().raw, status, headers, body);

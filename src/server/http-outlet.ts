@@ -1,7 +1,6 @@
 import type { ServerResponse } from "node:http";
-import { sizeOf } from "../exchange/metering.ts";
 import type { Outlet } from "../exchange/order.ts";
-import type { CallBody } from "../providers/provider.ts";
+import { type CallBody, sizeOf } from "../providers/provider.ts";
 
 /** Sends a reply over HTTP: plain, or as server-sent events with one write for each read from the provider. */
 export class HttpOutlet implements Outlet {

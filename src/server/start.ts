@@ -61,7 +61,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
   const bodies = new Bodies(gateway);
   const state = await State.open(gateway, bodies, onError);
   const app = createApp({ gateway, state, metrics: telemetry.metrics, bodies });
-  const retired: Map<string, Provider>[] = [];
+  let retiring: Promise<unknown> | undefined;
 
   const stop = async () => {
     const closed = app.close();
@@ -73,7 +73,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     clearInterval(sweeper);
     clearTimeout(deadline);
     await state.close();
-    await Promise.all([...retired, providers].flatMap((set) => [...set.values()].map((provider) => provider.close())));
+    await Promise.all([retiring, closeAll(providers)]);
     await captures.stop();
     await accounts.close();
     await database.close();
@@ -84,8 +84,10 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     const replacements = createProviders(next, env);
     const nextRouter = await discovered(new Router(next, replacements, gateway.router), log);
     if (next.admin_key) await accounts.keys.useAdminKey(next.admin_key);
-    // A running request may still fail over to an old provider, so those stay open. Their idle sockets close by themselves.
-    retired.push(providers);
+    // A running request may still fail over to an old provider.
+    const retired = providers;
+    const closed = gateway.inFlight.outlast().then(() => closeAll(retired));
+    retiring = Promise.allSettled([retiring, closed]).then(() => {});
     providers = replacements;
     Object.assign(gateway, { settings: next, router: nextRouter });
     log.level = next.log.level;
@@ -97,6 +99,10 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     await stop();
     throw error;
   }
+}
+
+function closeAll(providers: ReadonlyMap<string, Provider>): Promise<unknown> {
+  return Promise.all(Array.from(providers.values(), (provider) => provider.close()));
 }
 
 async function discovered(router: Router, log: Logger): Promise<Router> {

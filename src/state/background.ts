@@ -61,10 +61,8 @@ export class Background {
     const run = this.#running.get(id);
     if (run) run.cancel();
     else await this.#runs.requestCancel(id);
-    for (
-      const deadline = Date.now() + CANCEL_PATIENCE_MS;
-      response.status === "in_progress" && Date.now() < deadline;
-    ) {
+    const deadline = Date.now() + CANCEL_PATIENCE_MS;
+    while (response.status === "in_progress" && Date.now() < deadline) {
       await sleep(CANCEL_POLL_MS);
       response = await this.retrieve(keyId, id);
     }

@@ -3,7 +3,6 @@ import { type GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { mintId } from "../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asText } from "../conversation/loose.ts";
-import { chooseModel } from "../exchange/choose-model.ts";
 import { now, writeUsage } from "../formats/responses/response-object.ts";
 import type { Channel } from "../routing/served-model.ts";
 import { compactionItem } from "./compaction-item.ts";
@@ -17,11 +16,10 @@ import { retainedItems, summaryIn, summaryRequest } from "./summary.ts";
 /** `POST /v1/responses/compact`. */
 export class Compaction extends Job {
   protected async work(): Promise<void> {
-    const { key } = this.arrival;
     const resolved = await this.resolve();
     if (resolved.request.stream)
       throw invalidRequest("stream", "a compaction is neither streamed nor run in the background.");
-    const { model } = await chooseModel(this.state.gateway, key, resolved.request.model, "responses");
+    const model = await this.modelOf(resolved.request, "compact");
     const id = newResponseId();
     if (!compactsNatively(model)) return this.#bySummary(resolved, id);
 
@@ -33,8 +31,9 @@ export class Compaction extends Job {
       retries: (error: GatewayError) => continuation.retries(error),
     };
     const held = await this.compact(resolved.request, { operation: "compact" }, keeper);
-    // A proxy that stands in for OpenAI may not have the route.
-    if (held.status === 404 || held.status === 405) await this.#bySummary(resolved, id, newRequestId());
+    // A proxy that stands in for OpenAI may not have the route, and only a summary can be cut to fit a budget.
+    const needsSummary = held.status === 404 || held.status === 405 || held.error?.code === "cost_not_bounded";
+    if (needsSummary) await this.#bySummary(resolved, id, newRequestId());
     else this.passOn(held);
   }
 

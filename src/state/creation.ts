@@ -2,8 +2,7 @@ import { newRequestId } from "../accounts/ledger-entry.ts";
 import { estimateInput } from "../conversation/estimate.ts";
 import { stringifyJson } from "../conversation/json.ts";
 import { noUsage } from "../conversation/usage.ts";
-import { Bill } from "../exchange/bill.ts";
-import { chooseModel } from "../exchange/choose-model.ts";
+import { askOf, openBill } from "../exchange/admit.ts";
 import type { Outlet } from "../exchange/order.ts";
 import { idHeaders } from "../exchange/reply-headers.ts";
 import type { Write } from "../store/writes.ts";
@@ -17,6 +16,7 @@ import { type Keeping, ResponseKeeper } from "./keeper.ts";
 import { compactsNatively } from "./native.ts";
 import { sendOwnAnswer } from "./own-answer.ts";
 import { type Resolved, type ResolveOptions, withItems } from "./resolve.ts";
+import { SlowStart } from "./slow-start.ts";
 import type { State } from "./state.ts";
 import { isOverThreshold, isTriggered, latestWords, summaryIn, summaryRequest } from "./summary.ts";
 
@@ -82,13 +82,16 @@ export class Creation extends Job {
   async #compactAndAnswer(resolved: Resolved): Promise<void> {
     const { gateway } = this.state;
     const { request, items } = resolved;
-    const { model } = await chooseModel(gateway, this.arrival.key, request.model, "responses");
+    const model = await this.modelOf(request, "generate");
     if (compactsNatively(model)) return this.#answer(resolved);
     const isAlone = isTriggered(resolved);
     const changes = { context_management: undefined };
     if (!isAlone && !isOverThreshold(resolved, model)) return this.#answer(withItems(resolved, items, changes));
 
-    const held = await this.compact(summaryRequest(resolved), isAlone ? {} : { id: newRequestId() });
+    const held = await this.#waitFor(
+      resolved,
+      this.compact(summaryRequest(resolved), isAlone ? {} : { id: newRequestId() }),
+    );
     if (!held.reply) return this.passOn(held);
     const summary = summaryIn(held.reply);
     const compaction = compactionItem({ summary, latest: isAlone ? undefined : latestWords(items) });
@@ -100,14 +103,22 @@ export class Creation extends Job {
     await sendOwnAnswer(answer, this.outlet);
   }
 
+  /** Keeps a stream alive meanwhile. A background run has none until it is accepted. */
+  #waitFor<T>(resolved: Resolved, work: Promise<T>): Promise<T> {
+    const { request } = resolved;
+    if (!request.stream || this.#background) return work;
+    const outlet = new SlowStart(this.outlet, request, this.#keep(resolved).responseFields, idHeaders(this.arrival.id));
+    this.outlet = outlet;
+    return outlet.keepAliveDuring(work);
+  }
+
   /** No provider is called and nothing is charged, but it is a request like any other to the key's limits. */
   async #warmUp(resolved: Resolved): Promise<void> {
     const { gateway } = this.state;
     const { id, key } = this.arrival;
     const { request } = resolved;
-    const { model } = await chooseModel(gateway, key, request.model, "responses");
-    const head = { id, kind: "warm_up", modelAsked: request.model, model: model.id, streamed: true };
-    const bill = new Bill(gateway, await gateway.accounts.admit(key, 0), { ...head, clientFormat: "responses" });
+    const model = await this.modelOf(request, "warm_up");
+    const bill = await openBill(gateway, askOf(id, key, "warm_up", request), model, 0);
     const keeper = this.#keep(resolved, { isWarmUp: true });
     const commit = (writes: readonly Write[]) => bill.settle(200, undefined, writes);
     const usage = { ...noUsage(), input: estimateInput(request) };

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from "kysely";
 import type { Gateway } from "../exchange/gateway.ts";
-import type { Channel } from "../routing/served-model.ts";
+import { accountOf, type Channel } from "../routing/served-model.ts";
 import type { ResponseRow, ResponseTables } from "../store/areas/responses.ts";
 import type { Database } from "../store/database.ts";
 import { shared } from "../store/repeat.ts";
@@ -8,18 +8,13 @@ import type { Tables } from "../store/schema.ts";
 import type { Write } from "../store/writes.ts";
 import { idAt } from "./ids.ts";
 import type { Responses } from "./responses.ts";
-import { itemIdsOf, readItems } from "./rows.ts";
+import { itemIdsOf, readItems, readSetup } from "./rows.ts";
 
 const ROWS_AT_ONCE = 100;
 const COPIES_AT_ONCE = 8;
 const PROVIDER_PATIENCE_MS = 10_000;
 /** Providers keep a response for about a month, so asking for much longer achieves nothing. */
 const GIVE_UP_AFTER_MS = 90 * 86_400_000;
-
-/** `provider/credential`: the start of a channel's id. */
-export function accountOf(channelId: string): string {
-  return channelId.split("/", 2).join("/");
-}
 
 /** Erases deleted and expired responses, here and at their providers, once nothing continues from them. */
 export class Eraser {
@@ -43,7 +38,7 @@ export class Eraser {
     let hasCopies = false;
     for (let ids = candidates; ids.length > 0 && !this.#stopping.signal.aborted; ) {
       const rows = await this.#unneeded(this.#database.query)
-        .select(["id", "parent_id", "channel", "provider_id", "output"])
+        .select(["id", "parent_id", "channel", "provider_id", "setup", "output"])
         .where("id", "in", ids)
         .where((row) => row.or([row("is_deleted", "=", 1), row("id", "<", this.#responses.oldestId)]))
         .execute();
@@ -80,15 +75,16 @@ export class Eraser {
         select id from response_runs union select parent_id from response_runs where parent_id is not null)`);
   }
 
-  #erasure(row: Pick<ResponseRow, "id" | "channel" | "provider_id" | "output">): Write[] {
+  #erasure(row: Pick<ResponseRow, "id" | "channel" | "provider_id" | "setup" | "output">): Write[] {
     const { query } = this.#database;
     const { id, channel, provider_id } = row;
     const ofResponse = (table: "response_items" | "response_events") =>
       query.deleteFrom(table).where("response_id", "=", id);
+    const itemIds = itemIdsOf(readItems(row.output)).concat(readSetup(row).inputIds ?? []);
     const writes: Write[] = [
       { table: "responses", removeId: id },
       ofResponse("response_events").compile(),
-      ...itemIdsOf(readItems(row.output)).map((item) => ofResponse("response_items").where("id", "=", item).compile()),
+      ...itemIds.map((item) => ofResponse("response_items").where("id", "=", item).compile()),
     ];
     if (!channel || !provider_id) return writes;
     const copy = query.insertInto("provider_copies").values({ id, channel, provider_id });

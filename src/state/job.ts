@@ -4,11 +4,14 @@ import type { JsonObject } from "../conversation/json.ts";
 import type { JsonDocument } from "../conversation/json-document.ts";
 import type { Reply } from "../conversation/reply.ts";
 import type { ClientRequest } from "../conversation/request.ts";
-import { clientLeft, Exchange } from "../exchange/exchange.ts";
+import { askOf, chooseModel } from "../exchange/admit.ts";
+import { Exchange } from "../exchange/exchange.ts";
+import { clientLeft, reportRefusal } from "../exchange/failures.ts";
 import type { ClientHeaders } from "../exchange/gateway.ts";
 import type { Keeper, Order, Outcome, Outlet, Source } from "../exchange/order.ts";
 import { errorReply } from "../exchange/reply-headers.ts";
 import type { CallBody } from "../providers/provider.ts";
+import type { ServedModel } from "../routing/served-model.ts";
 import { type Resolved, type ResolveOptions, resolve } from "./resolve.ts";
 import type { State } from "./state.ts";
 
@@ -29,6 +32,7 @@ interface Held {
   body: CallBody;
   /** Absent after an error. */
   reply?: Reply;
+  error?: GatewayError;
 }
 
 /** A Responses request, which may take several exchanges. It passes on to the running one what its client does. */
@@ -55,8 +59,7 @@ export abstract class Job implements Source {
     } catch (thrown) {
       const error = asGatewayError(thrown);
       const { id } = this.arrival;
-      if (error.code === "internal_error")
-        this.state.gateway.log.error({ request_id: id, err: thrown }, "A request failed.");
+      reportRefusal(this.state.gateway, id, error);
       const { status, headers, body } = errorReply(error, "responses", id);
       this.outlet.reply(status, headers, body);
     } finally {
@@ -87,10 +90,16 @@ export abstract class Job implements Source {
     return resolved;
   }
 
+  protected async modelOf(request: ClientRequest, kind: string): Promise<ServedModel> {
+    const { id, key } = this.arrival;
+    return (await chooseModel(this.state.gateway, askOf(id, key, kind, request))).model;
+  }
+
   protected exchange(request: ClientRequest, details: Partial<Order>, outlet = this.outlet): Promise<void> {
     const { id, key, headers } = this.arrival;
     const document = request.body === this.arrival.document.value ? this.arrival.document : undefined;
-    this.#exchange = new Exchange(this.state.gateway, { id, key, request, document, headers, ...details }, outlet);
+    const order = { id, key, request, document, headers, isFollowUp: this.#exchange !== undefined, ...details };
+    this.#exchange = new Exchange(this.state.gateway, order, outlet);
     if (this.#interruption) this.#exchange.interrupt(this.#interruption);
     return this.#exchange.run();
   }
@@ -98,8 +107,8 @@ export abstract class Job implements Source {
   /** Runs and bills a compaction that is not streamed, and gives its reply to the caller instead of the client. */
   protected async compact(request: ClientRequest, details: Partial<Order>, keeper?: Partial<Keeper>): Promise<Held> {
     const held: Held = { status: 500, headers: {}, body: "" };
-    const record = ({ reply }: Outcome) => {
-      held.reply = reply;
+    const record = ({ reply, error }: Outcome) => {
+      Object.assign(held, { reply, error });
       return [];
     };
     const outlet: Outlet = {

@@ -1,9 +1,10 @@
+import type { LedgerEntry } from "../accounts/ledger-entry.ts";
 import type { GatewayError } from "../conversation/errors.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asList, asObjects } from "../conversation/loose.ts";
-import { sizeOf } from "../exchange/metering.ts";
 import type { Keeper, Outcome } from "../exchange/order.ts";
 import { echoRequest, now, progress } from "../formats/responses/response-object.ts";
+import { sizeOf } from "../providers/provider.ts";
 import type { Channel } from "../routing/served-model.ts";
 import type { ResponseRow } from "../store/areas/responses.ts";
 import type { Write } from "../store/writes.ts";
@@ -28,7 +29,7 @@ export interface Keeping {
 export class ResponseKeeper implements Keeper {
   readonly responseFields: JsonObject;
   readonly pinned: string | undefined;
-  readonly begin?: () => Promise<void>;
+  readonly begin?: Keeper["begin"];
   readonly #state: State;
   readonly #keeping: Keeping;
   readonly #isStored: boolean;
@@ -48,7 +49,7 @@ export class ResponseKeeper implements Keeper {
     if (compaction) this.responseFields.output = [compaction];
     if (background) {
       Object.assign(this.responseFields, { background: true, created_at: now() });
-      this.begin = () => this.#begin(background);
+      this.begin = (ifLost) => this.#begin(background, ifLost);
     }
   }
 
@@ -72,7 +73,8 @@ export class ResponseKeeper implements Keeper {
     const row = this.#rowOf(body, channel?.id, providerId);
     const output = asObjects(body.output);
     writes.push(this.#hasRow ? this.#update(row) : { table: "responses", row });
-    for (const item of itemIdsOf(output)) writes.push({ table: "response_items", row: { id: item, response_id: id } });
+    for (const item of itemIdsOf(resolved.input, output))
+      writes.push({ table: "response_items", row: { id: item, response_id: id } });
     // Most responses are never continued, so only those in a chain are worth their memory.
     if (row.parent_id && reply && !background) responses.remember(stepOf(row, resolved.input, output));
     const { conversation } = resolved.history;
@@ -104,15 +106,16 @@ export class ResponseKeeper implements Keeper {
   }
 
   /** A background run is on record before it costs anything, so that a crash cannot hide it. */
-  async #begin(background: BackgroundRun): Promise<void> {
-    const { id, resolved } = this.#keeping;
+  async #begin(background: BackgroundRun, ifLost: LedgerEntry | undefined): Promise<void> {
+    const { runs } = this.#state;
+    const { id, keyId, resolved } = this.#keeping;
     const { body, model } = resolved.request;
     const response = { ...echoRequest(body, this.responseFields), ...progress(model, "in_progress") };
-    if (this.#isStored) {
-      const row = this.#rowOf(response);
-      await this.#state.runs.enter(id, row.parent_id, [{ table: "responses", row }]);
-      this.#hasRow = true;
-    }
+    const row = this.#isStored ? this.#rowOf(response) : undefined;
+    const writes: Write[] = row ? [{ table: "responses", row }] : [];
+    if (ifLost) writes.push(runs.chargeIfLost(id, keyId, ifLost));
+    await runs.enter(id, row?.parent_id ?? null, writes);
+    this.#hasRow = row !== undefined;
     background.response = response;
   }
 
@@ -122,6 +125,8 @@ export class ResponseKeeper implements Keeper {
     const { previous, steps, conversation } = history;
     const { tools } = request.body;
     const setup: Setup = { model: request.model, isWarmUp, hasEvents: background?.hasEvents, conversation };
+    const inputIds = itemIdsOf(input);
+    if (inputIds.length) setup.inputIds = inputIds;
     const packed = packResponse(response, setup, asList(tools).length ? tools : undefined, steps ?? []);
     return {
       id,

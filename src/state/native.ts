@@ -2,9 +2,8 @@
 import type { GatewayError } from "../conversation/errors.ts";
 import type { JsonObject } from "../conversation/json.ts";
 import { asObjects } from "../conversation/loose.ts";
-import type { Channel, ServedModel } from "../routing/served-model.ts";
+import { accountOf, type Channel, type ServedModel } from "../routing/served-model.ts";
 import { isOwnCompaction } from "./compaction-item.ts";
-import { accountOf } from "./eraser.ts";
 import { hasRawText, isBareReasoning, withoutId } from "./items.ts";
 import type { Resolved } from "./resolve.ts";
 

@@ -1,6 +1,7 @@
 import { stringifyJson } from "../conversation/json.ts";
 import type { ClientRequest } from "../conversation/request.ts";
 import type { Usage } from "../conversation/usage.ts";
+import { NO_PROVENANCE } from "../exchange/delivery.ts";
 import type { Keeper, Outlet, SentEvent } from "../exchange/order.ts";
 import { ResponsesWriter } from "../formats/responses/write-reply.ts";
 import type { Write } from "../store/writes.ts";
@@ -18,8 +19,13 @@ interface OwnAnswer {
 export async function sendOwnAnswer(answer: OwnAnswer, outlet: Outlet): Promise<void> {
   const { request, model, usage, headers, keeper } = answer;
   const events: SentEvent[] = [];
-  const provenance = { origin: "", binding: () => undefined };
-  const context = { request, model, provenance, usage: () => usage, responseFields: keeper.responseFields };
+  const context = {
+    request,
+    model,
+    provenance: NO_PROVENANCE,
+    usage: () => usage,
+    responseFields: keeper.responseFields,
+  };
   const writer = new ResponsesWriter(context, (...event) => events.push(event));
   const reply = { reason: "stop" as const, parts: [], usage };
   writer.finish(reply);

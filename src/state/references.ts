@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { invalidRequest } from "../conversation/errors.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asText } from "../conversation/loose.ts";
-import { sizeOf } from "../exchange/metering.ts";
+import { sizeOf } from "../providers/provider.ts";
 import { disowned, hasRawText, type ItemFinder, isBareReasoning, isReference, withoutId } from "./items.ts";
 import { notFound } from "./refusals.ts";
 import type { State } from "./state.ts";

@@ -78,7 +78,7 @@ export class Responses {
     for (const id of [...new Set([...places.map(({ holder }) => holder), ...askers])].sort()) {
       const row = await this.#readable(keyId).select(["input", "output"]).where("id", "=", id).executeTakeFirst();
       if (!row) continue;
-      for (const [index, item] of (askers.has(id) ? readItems(row.input) : []).entries()) {
+      for (const [index, item] of readItems(row.input).entries()) {
         const itemId = inputItemId(id, item, index);
         if (wanted.has(itemId)) found(itemId, item);
       }

@@ -51,6 +51,8 @@ export interface Setup {
   /** Its events are stored, so that a client can resume its stream. */
   hasEvents?: boolean;
   conversation?: ConversationMark;
+  /** The ids that its input items came with. */
+  inputIds?: string[];
   /** By the name of the response's member. `declared` is the tools as the model was given them. */
   shares?: Record<string, Share>;
 }
@@ -142,8 +144,9 @@ export function unpackResponse(row: ResponseRow, members: JsonObject): JsonObjec
   return { ...response, status: row.status, error: { code: "server_error", message } };
 }
 
-/** The ids under which a response's output items can be referred to. */
-export function itemIdsOf(output: unknown): string[] {
-  const ids = asObjects(output).map(({ id }) => asText(id));
-  return [...new Set(ids)].filter((id) => id && id.length <= LONGEST_ITEM_ID);
+/** The ids under which these items can be referred to. */
+export function itemIdsOf(...lists: (readonly JsonObject[])[]): string[] {
+  const ids = new Set<string>();
+  for (const items of lists) for (const { id } of items) if (id) ids.add(asText(id));
+  return [...ids].filter((id) => id && id.length <= LONGEST_ITEM_ID);
 }

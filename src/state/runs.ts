@@ -1,4 +1,5 @@
 import type { Accounts } from "../accounts/accounts.ts";
+import { type LedgerEntry, rowOfEntry } from "../accounts/ledger-entry.ts";
 import type { Database } from "../store/database.ts";
 import type { Write } from "../store/writes.ts";
 
@@ -18,10 +19,17 @@ export class Runs {
 
   /** Lists the run unless it is listed, in one transaction with the other writes. */
   async enter(id: string, parentId: string | null, others: readonly Write[] = []): Promise<void> {
-    const row = { id, parent_id: parentId, gateway_id: this.#gatewayId, is_cancelled: 0 };
-    const writes = this.#own.has(id) ? others : [...others, { table: "response_runs" as const, row }];
+    const row = { id, parent_id: parentId, gateway_id: this.#gatewayId, is_cancelled: 0, charge: null };
+    const writes = this.#own.has(id) ? others : [{ table: "response_runs" as const, row }, ...others];
     this.#own.set(id, "running");
     await this.#database.commit(writes);
+  }
+
+  /** What gives a listed run the ledger row that it gets if it is abandoned. */
+  chargeIfLost(id: string, keyId: string, entry: LedgerEntry): Write {
+    const row = rowOfEntry(keyId, entry);
+    const charge = JSON.stringify({ ...row, cost: String(row.cost) });
+    return this.#database.query.updateTable("response_runs").set({ charge }).where("id", "=", id).compile();
   }
 
   /** What takes the run off the list. */
@@ -48,28 +56,35 @@ export class Runs {
     return new Set(rows.map(({ id }) => id));
   }
 
-  /** Fails what these gateways left unfinished. */
+  /** Fails what these gateways left unfinished, and charges for its input. */
   async abandonAll(gatewayIds: readonly string[]): Promise<void> {
-    await this.#abandon(await this.#listed(gatewayIds).execute());
+    const runs = await this.#listed(gatewayIds).select("charge").execute();
+    const charges = runs.flatMap(({ charge }) => (charge ? [this.#ledgerWrite(charge)] : []));
+    await this.#database.commit([...charges, ...this.#failures(runs)]);
   }
 
-  /** Fails this gateway's runs whose ending could not be stored. */
+  /** Fails this gateway's runs whose ending could not be stored. They have been charged. */
   async abandonLost(): Promise<void> {
     const rows = await this.#listed([this.#gatewayId]).execute();
-    await this.#abandon(rows.filter(({ id }) => !this.#own.has(id)));
+    await this.#database.commit(this.#failures(rows.filter(({ id }) => !this.#own.has(id))));
   }
 
   #listed(gatewayIds: readonly string[]) {
     return this.#database.query.selectFrom("response_runs").select("id").where("gateway_id", "in", gatewayIds);
   }
 
-  async #abandon(runs: readonly { id: string }[]): Promise<void> {
+  /** The run may have been charged without its ending, and two gateways may abandon it at once. */
+  #ledgerWrite(charge: string): Write {
+    const row = JSON.parse(charge);
+    const insert = this.#database.query.insertInto("ledger").values({ ...row, cost: BigInt(row.cost) });
+    return insert.onConflict((conflict) => conflict.column("id").doNothing()).compile();
+  }
+
+  #failures(runs: readonly { id: string }[]): Write[] {
     const fail = this.#database.query.updateTable("responses").set({ status: "failed" });
-    await this.#database.commit(
-      runs.flatMap(({ id }) => [
-        fail.where("id", "=", id).where("status", "=", "in_progress").compile(),
-        { table: "response_runs", removeId: id },
-      ]),
-    );
+    return runs.flatMap(({ id }) => [
+      fail.where("id", "=", id).where("status", "=", "in_progress").compile(),
+      { table: "response_runs", removeId: id },
+    ]);
   }
 }

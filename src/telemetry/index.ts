@@ -17,7 +17,7 @@ export async function startTelemetry(gateway: Gateway, env: Environment): Promis
   // Some routes throw the error that they have charged for, which then must not count as a refusal too.
   const charged = new WeakSet<object>();
   gateway.observers.push((settled) => {
-    if (settled.entry.error) charged.add(settled.entry.error);
+    if (settled.error) charged.add(settled.error);
     metrics.settled(settled.entry);
     logRequest(gateway.log, settled);
     traces?.settled(settled);

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { isGranted } from "../../src/accounts/key.ts";
+import { isGranted, mayUse } from "../../src/accounts/key.ts";
 import { Keys } from "../../src/accounts/keys.ts";
 import { open } from "../store/places.ts";
 import { charge, entry, refusal, spent, start, stop } from "./fixtures.ts";
@@ -66,7 +66,7 @@ export function keyCases(newLocation) {
         grants: ["vs_1", "gs://team"],
       });
       const models = ["gpt-5", "gpt-5-mini", "claude-opus-5", "my-claude-1"];
-      expect(models.filter((model) => accounts.mayUse(key, model))).toEqual(["gpt-5", "claude-opus-5"]);
+      expect(models.filter((model) => mayUse(key, model))).toEqual(["gpt-5", "claude-opus-5"]);
       const resources = ["vs_1", "vs_12", "gs://team/a.pdf", "gs://team-secrets/a.pdf"];
       expect(resources.filter((resource) => isGranted(key, resource))).toEqual(["vs_1", "gs://team/a.pdf"]);
       expect(isGranted((await accounts.keys.create("plain")).key, "vs_1")).toBe(false);

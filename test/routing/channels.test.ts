@@ -109,15 +109,26 @@ describe("after a failure", () => {
     expect(router.health()[0].state).toBe("healthy");
   });
 
-  test("Retry-After holds back the whole credential, and no other", () => {
-    const router = serving(on("a", "b"));
-    expect(send(router, { a: limited(30) }).tried).toEqual(["a", "b"]);
+  test("Retry-After holds back that model on that credential, and nothing else", () => {
+    const router = serving(on("a"));
+    send(router, { a: limited(30) });
     vi.advanceTimersByTime(10_000);
-    const { tried, error } = send(router, {}, { name: "spare" });
+    const { tried, error } = send(router);
     expect(tried).toEqual([]);
     expect(error).toMatchObject({ status: 429, retryable: true, details: { retryAfter: 20 } });
-    vi.advanceTimersByTime(20_000);
     expect(send(router, {}, { name: "spare" }).tried).toEqual(["a"]);
+    vi.advanceTimersByTime(20_000);
+    expect(send(router).tried).toEqual(["a"]);
+  });
+
+  test.each([
+    [429, "insufficient_quota", "waiting"],
+    [401, "provider_credential_rejected", "waiting"],
+    [403, "provider_credential_rejected", "healthy"],
+  ])("after %i %s the credential's other models are %s", (status, code, state) => {
+    const router = serving(on("a"));
+    send(router, { a: failure(status, code, { retryAfter: 30 }) });
+    expect(router.health().find(({ model }) => model === "spare").state).toBe(state);
   });
 
   test("a request that was already running does not lift Retry-After", () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { MODELS, PROVIDER_KEY, providersAt, useGateway } from "../support/gateway.ts";
 import * as support from "./support.ts";
 
@@ -72,6 +72,26 @@ describe.each(SUMMARISED)("on a %s upstream, which has no compaction of its own"
     expect(lastRead()).not.toContain("long-text");
     expect(stack.sim.requests).toHaveLength(4);
   });
+});
+
+test.each([
+  ["messages", MODELS.messages, "response.completed"],
+  ["compatible", "open-model", "response.completed"],
+  ["failing", MODELS.messages, "response.failed"],
+])("a stream is kept alive while a %s upstream writes the summary", async (kind, model, ending) => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => vi.useRealTimers());
+  stack.sim.script(() => {
+    vi.advanceTimersByTime(15_000);
+    return kind === "failing" ? { blocks: [{ type: "text", text: "The user" }], finish: "length" } : "Words.";
+  });
+  const input = [...history, user("long-text ".repeat(1000))];
+  const context_management = [{ type: "compaction", compact_threshold: 1000 }];
+  const reply = await stack.post("/v1/responses", { model, input, context_management, stream: true });
+  const events = Array.from((await reply.text()).matchAll(/^data: (.+)/gm), ([, data]) => JSON.parse(data));
+  expect(events.slice(0, 3).map(({ type }) => type)).toEqual(["response.created", "response.in_progress", "keepalive"]);
+  expectNumbered(events.filter(({ type }) => type !== "keepalive"));
+  expect(events.at(-1)).toMatchObject({ type: ending, response: { id: events[0].response.id } });
 });
 
 test("a native channel does its own compaction", async () => {

@@ -63,4 +63,8 @@ test("kill -9 under load loses no response that a client received, and runs noth
   expectNumbered(events);
   expect(events.at(-1).type).toBe("response.failed");
   expect(sim.requests.filter(isRun)).toHaveLength(1);
+  const failures = await fetch(`${gateway.url}/admin/requests?failed=true`, { headers: { "x-api-key": ADMIN_KEY } });
+  const [lost, ...others] = (await failures.json()).data;
+  expect([lost, others]).toMatchObject([{ error_code: "gateway_stopped", model: MODELS.gemini, estimated: true }, []]);
+  expect(lost.cost_usd).toBeGreaterThan(0);
 }, 90_000);

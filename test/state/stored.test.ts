@@ -90,6 +90,17 @@ describe.each(UPSTREAMS)("on a %s upstream", (format, model) => {
     expect(JSON.stringify(stack.sent)).not.toContain("item_reference");
   });
 
+  test("an input item can be referred to by the id that its client gave it, until it is deleted", async () => {
+    const item = { id: `msg_own_${model}`, type: "message", role: "user", content: "own-words" };
+    const first = await responses().create({ model, input: [item] });
+    const refer = () => responses().create({ model, input: [{ type: "item_reference", id: item.id }], store: false });
+    await refer();
+    expect(JSON.stringify(stack.sent)).toContain("own-words");
+    await responses().delete(first.id);
+    expect((await refusalOf(refer())).status).toBe(404);
+    expect((await rowsOf(stack.server, "response_items")).map(({ id }) => id)).not.toContain(item.id);
+  });
+
   test("store: false keeps nothing", async () => {
     const before = await rowsOf(stack.server, "responses");
     const { id, store } = await responses().create({ model, input: "Hi", store: false });

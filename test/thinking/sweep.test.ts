@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { catalogModels } from "../../src/catalog/catalog.ts";
 import { FORMATS } from "../../src/conversation/format.ts";
 import { EFFORTS } from "../../src/conversation/request.ts";
-import { targetOn } from "../../src/exchange/attempt.ts";
+import { targetOn } from "../../src/exchange/target.ts";
 import { CODECS } from "../../src/formats/index.ts";
 import { refusalOf } from "../../src/simulator/validate.ts";
 import { chooseFormat } from "../../src/translation/choose-format.ts";

@@ -1,8 +1,8 @@
 import { GatewayError, invalidRequest } from "../../conversation/errors.ts";
 import { stringifyJson } from "../../conversation/json.ts";
 import { count } from "../../conversation/usage.ts";
+import { chooseModel } from "../../exchange/admit.ts";
 import type { Bill } from "../../exchange/bill.ts";
-import { chooseModel } from "../../exchange/choose-model.ts";
 import { checkStrict } from "../../exchange/reply-headers.ts";
 import type { Channel, ServedModel } from "../../routing/served-model.ts";
 import { likelyTokens } from "../gemini.ts";
@@ -15,6 +15,7 @@ import {
   chargeInput,
   ESTIMATED,
   overChannels,
+  plainAsk,
   unreadableReply,
 } from "../side-call.ts";
 import { tokenize } from "../tokenizer.ts";
@@ -25,7 +26,8 @@ import { OPENAI_EMBEDDINGS } from "./openai.ts";
 export async function embed(caller: Caller, request: EmbeddingRequest): Promise<Answer> {
   const { gateway, key, signal } = caller;
   const { api, inputs, body, model: modelAsked } = request;
-  const { model } = await chooseModel(gateway, key, modelAsked, api.format);
+  const ask = plainAsk(caller, "embed", modelAsked, api.format);
+  const { model } = await chooseModel(gateway, ask);
   if (model.kind === "chat") throw invalidRequest("model", `${model.id} makes no embeddings. Name an embedding model.`);
   const account = await checkResources(gateway, key, { format: api.format, model: modelAsked, body });
   const usable = usableChannels(model, request, account);
@@ -34,7 +36,7 @@ export async function embed(caller: Caller, request: EmbeddingRequest): Promise<
     likelyTokens: likelyTokens({ parts: inputs }),
     mostTokens: inputs.reduce((sum, input) => sum + input.mostTokens(model), 0),
   };
-  return billed(caller, { kind: "embed", clientFormat: api.format, modelAsked, model, ...tokens }, (bill) => {
+  return billed(caller, { ask, model, ...tokens }, (bill) => {
     const job = new EmbeddingJob(caller, request, bill);
     const accepts = (channel: Channel) => usable.includes(channel) && job.canGoOnAt(channel);
     return overChannels(gateway.router.route(model, 0, undefined, accepts), bill, signal, (each) => job.runOn(each));

@@ -4,10 +4,9 @@ import { GatewayError, invalidRequest } from "../../conversation/errors.ts";
 import { FORMATS } from "../../conversation/format.ts";
 import { stringifyJson } from "../../conversation/json.ts";
 import { JsonDocument } from "../../conversation/json-document.ts";
-import { targetOn } from "../../exchange/attempt.ts";
+import { targetFor } from "../../exchange/target.ts";
 import { CODECS } from "../../formats/index.ts";
 import { findCapture } from "../../telemetry/capture.ts";
-import { chooseFormat } from "../../translation/choose-format.ts";
 import { Translation } from "../../translation/translate-request.ts";
 import { adminRoute } from "./route.ts";
 import { adjustments } from "./values.ts";
@@ -70,7 +69,7 @@ export const bodyRoutes = [
       const route = router.route(model, 0);
       const channel = route.next() ?? model.channels[0];
       if (!channel) throw route.exhausted();
-      const target = targetOn(channel, chooseFormat(request, channel.formats, channel.traits));
+      const target = targetFor(channel, request);
       const { members, passThrough, fitting } = new Translation(request, target, {
         think,
         autoCache: channel.model.autoCache,

@@ -112,7 +112,8 @@ export const requestRoutes = [
     async ({ accounts }, { id }) => {
       const entry = await findRequest(accounts.database, id);
       if (entry) return recordOf(entry, accounts);
-      const message = "The ledger has no request with this id. A request is recorded when it ends, if it was admitted.";
+      const message =
+        "The ledger has no request with this id. A request is recorded when it ends, if it named a key and a model that exist.";
       throw new GatewayError(404, "request_not_found", message);
     },
   ),

@@ -51,7 +51,7 @@ export function adminRoute<Query, Body, Reply>(
   };
 }
 
-export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
+function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
   const issue = error?.issues[0];
   if (issue) throw invalidRequest(toDotPath(issue.path), issue.message);

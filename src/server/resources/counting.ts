@@ -36,10 +36,10 @@ function countedRequest(body: JsonObject): JsonObject {
 }
 
 export async function answerCount(
-  { gateway, key, headers, signal }: Caller,
+  caller: Caller,
   request: ClientRequest,
   write: (tokens: number) => JsonObject,
 ): Promise<Answer> {
-  const { tokens, estimated } = await countTokens(gateway, key, request, headers, signal);
+  const { tokens, estimated } = await countTokens(caller, request);
   return { body: JSON.stringify(write(tokens)), headers: estimated ? ESTIMATED : undefined };
 }

@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Key } from "../../accounts/key.ts";
 import type { JsonObject } from "../../conversation/json.ts";
-import { clientLeft } from "../../exchange/exchange.ts";
+import { clientLeft } from "../../exchange/failures.ts";
 import type { Running } from "../../exchange/in-flight.ts";
 import { idHeaders } from "../../exchange/reply-headers.ts";
 import type { Answer, Caller } from "../../resources/side-call.ts";

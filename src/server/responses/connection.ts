@@ -3,6 +3,7 @@ import { newRequestId } from "../../accounts/ledger-entry.ts";
 import { asGatewayError, GatewayError, invalidRequest } from "../../conversation/errors.ts";
 import { stringifyJson } from "../../conversation/json.ts";
 import { JsonDocument } from "../../conversation/json-document.ts";
+import { reportRefusal } from "../../exchange/failures.ts";
 import type { ClientHeaders } from "../../exchange/gateway.ts";
 import { errorReply } from "../../exchange/reply-headers.ts";
 import { Creation } from "../../state/creation.ts";
@@ -126,7 +127,9 @@ export class Connection {
   }
 
   #refuse(error: GatewayError, streamId?: string): void {
-    const { status, headers, body } = errorReply(error, "responses", newRequestId());
+    const requestId = newRequestId();
+    reportRefusal(this.#services.gateway, requestId, error);
+    const { status, headers, body } = errorReply(error, "responses", requestId);
     new SocketOutlet(this.#peer, streamId).reply(status, headers, body);
   }
 

@@ -2,6 +2,7 @@ import type { FastifyInstance, HTTPMethods } from "fastify";
 import * as z from "zod";
 import type { Key } from "../../accounts/key.ts";
 import type { JsonObject } from "../../conversation/json.ts";
+import { admitFree } from "../../exchange/admit.ts";
 import { anyObject, check, Reading } from "../../formats/reading.ts";
 import { InputItems } from "../../formats/responses/read-items.ts";
 import { Toolbox } from "../../formats/responses/read-tools.ts";
@@ -20,7 +21,7 @@ const update = z.object({ metadata });
 const addition = z.object({ items });
 
 export function conversationRoutes(app: FastifyInstance, services: Services): void {
-  const { state } = services;
+  const { gateway, state } = services;
   const { conversations } = state;
   const route = keyedRoute(app, services);
   const owned = (
@@ -31,8 +32,9 @@ export function conversationRoutes(app: FastifyInstance, services: Services): vo
     route(method, `/v1/conversations/:id${path}`, async (call) =>
       handle(call, await conversations.retrieve(call.key.id, call.id)),
     );
-  /** A malformed item is refused now, since it would make every later response fail. */
+  /** What is stored counts against the rate limit. A malformed item is refused, or every later response would fail. */
   const accepted = async (key: Key, given: JsonObject[]) => {
+    await admitFree(gateway, key);
     const input = await dereference(state, key.id, given);
     const reading = new Reading();
     const reader = new InputItems(reading, new Toolbox(reading));

@@ -2,7 +2,7 @@ import type { IncomingMessage, Server } from "node:http";
 import type { Duplex } from "node:stream";
 import type { FastifyInstance } from "fastify";
 import { WebSocketServer } from "ws";
-import { GatewayError } from "../../conversation/errors.ts";
+import { shuttingDown } from "../../exchange/failures.ts";
 import { authenticate } from "../authenticate.ts";
 import type { Services } from "../services.ts";
 import { Connection } from "./connection.ts";
@@ -31,8 +31,7 @@ export function acceptSockets(app: FastifyInstance, services: Services): void {
   });
 
   app.addHook("preClose", (done) => {
-    const error = new GatewayError(503, "shutting_down", "The gateway is shutting down. Open a new connection.");
-    for (const connection of connections) connection.retire(error);
+    for (const connection of connections) connection.retire(shuttingDown());
     done();
   });
 }

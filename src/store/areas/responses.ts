@@ -23,10 +23,17 @@ export interface ResponseRow {
 
 export interface ResponseTables {
   responses: ResponseRow;
-  /** Where each output item is. Some servers repeat their item ids. */
+  /** Where each item that has an id of its own is. Some servers repeat their item ids. */
   response_items: { id: string; response_id: string };
   /** Running responses that are in the background or continue a stored one. Neither they nor their parents are erased. */
-  response_runs: { id: string; parent_id: string | null; gateway_id: string; is_cancelled: number };
+  response_runs: {
+    id: string;
+    parent_id: string | null;
+    gateway_id: string;
+    is_cancelled: number;
+    /** JSON: the ledger row of a background run whose gateway dies. */
+    charge: string | null;
+  };
   /** A background stream in pieces, each with the number of its last event. */
   response_events: { response_id: string; last: number; events: string };
   /** Erased responses of which a provider may still have a copy. */
@@ -79,6 +86,7 @@ async function createRuns({ schema }: Builder): Promise<void> {
     .addColumn("parent_id", "text")
     .addColumn("gateway_id", "text", notNull)
     .addColumn("is_cancelled", "bigint", notNull)
+    .addColumn("charge", "text")
     .execute();
   await schema
     .createTable("response_events")

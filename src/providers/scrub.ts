@@ -13,6 +13,8 @@ const SECRET_SHAPES = new RegExp(
     /\b(?:sk-|gsk_|xai-|AIza|AKIA|ASIA|ABSK|ya29\.|eyJ)[\w.+/=-]{12,}/,
     /(?<=\bBearer )[\w.~+/=-]{16,}/,
     /(?<=[?&](?:key|api[-_]key|access_token)=)[\w.%-]+/,
+    // A piece of a key, as in "the key ending in 1a2b3c4d".
+    /(?<=\b(?:[Kk]ey|[Tt]oken) (?:ending|ends|starting|starts|beginning)(?: in| with)? ['"`.]{0,3})[\w-]{5,}/,
     // The operator's account.
     /\b(?:org-|proj_)[A-Za-z0-9]{16,}/,
     /\barn:aws[\w-]*:[\w:/.@+=-]+/,
@@ -23,20 +25,17 @@ const SECRET_SHAPES = new RegExp(
   "g",
 );
 
+/**
+ * Pieces of secrets are found by shape, never by comparison. Providers quote what a client sent, so a client that saw
+ * which of its guesses were hidden could read a key out a character at a time.
+ */
 export function createScrubber(origin: string, settings: ProviderSettings): (text: string) => string {
-  const secrets = secretsOf(settings);
   const { host, hostname } = new URL(origin);
   // A bare name such as "ollama" is also an ordinary word.
   const addresses = [settings.base_url ?? origin, origin, host, ...(/[.:]/.test(hostname) ? [hostname] : [])];
-  const longestFirst = [...secrets, ...addresses].sort((a, b) => b.length - a.length);
+  const longestFirst = [...secretsOf(settings), ...addresses].sort((a, b) => b.length - a.length);
   const known = new RegExp(longestFirst.map(literalPattern).join("|"), "gi");
-  const hideFragment = (word: string) =>
-    /\d/.test(word) && secrets.some((secret) => secret.includes(word)) ? HIDDEN : word;
-  return (text) =>
-    text
-      .replace(known, HIDDEN)
-      .replace(SECRET_SHAPES, HIDDEN)
-      .replace(/[\w-]{8,}/g, hideFragment);
+  return (text) => text.replace(known, HIDDEN).replace(SECRET_SHAPES, HIDDEN);
 }
 
 function secretsOf(settings: ProviderSettings): string[] {

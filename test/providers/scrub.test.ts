@@ -38,6 +38,13 @@ describe("scrubbing", () => {
     expect(scrub(text)).toBe(text);
   });
 
+  it("treats a right guess at part of a secret like a wrong one", () => {
+    for (const sentence of ["Unknown parameter: GUESS", "The key ending in GUESS"]) {
+      const isHidden = (guess) => scrub(sentence.replace("GUESS", guess)).includes("[hidden]");
+      expect(isHidden("01234567")).toBe(isHidden("0123456x"));
+    }
+  });
+
   it("gets through a megabyte of near misses", () => {
     for (const unit of ["a", "pk-", "a*** "]) {
       const text = unit.repeat(1e6 / unit.length);

@@ -64,7 +64,7 @@ export async function streams(): Promise<void> {
 
 async function manyStreams(mock: Mock, count: number): Promise<number> {
   const { program, call } = (await Gateway.start(mock)).entrant(STREAM);
-  await mock.answer(pacedReply(options.quick ? 10 : 50, 500));
+  await mock.answer(pacedReply(options.quick ? 8 : 50, 1000));
   const begun = new Set<number>();
   const running = [];
   for (let index = 0; index < count; index++) {

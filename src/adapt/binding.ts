@@ -58,8 +58,9 @@ export class Bindings {
 export function recoverUnbound(request: Request, positions: Set<number> | "all", fitting: Fitting): Request {
   if (positions !== "all" && positions.size === 0) return request;
   const { settings } = request;
-  if (!fitting.target.dialect.dropsUnbound || settings.reasoning?.mode === "off")
+  if (!fitting.target.dialect.dropsUnbound || settings.reasoning?.mode === "off") {
     return withoutReasoning(request, positions, fitting);
+  }
   fitting.adjustments.recovery(
     "reasoning",
     "the history was edited, so the provider drops the thinking that followed the edit",

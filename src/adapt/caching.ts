@@ -13,9 +13,7 @@ type Markable = { cache?: CacheMark };
 
 /** Throws the 400 that Anthropic would, before anything is sent. */
 export function checkCacheMarks(request: Request): void {
-  const marks = marksOf(request).filter((mark) => !mark.advisory);
-  const whole = request.settings.cache;
-  if (whole && !whole.advisory) marks.push(whole);
+  const marks = ownMarksOf(request);
   if (marks.length > MOST_MARKS) {
     throw invalidRequest(
       "cache_control",
@@ -30,31 +28,40 @@ export function checkCacheMarks(request: Request): void {
   }
 }
 
+export function hasCacheControl(request: Request): boolean {
+  return ownMarksOf(request).length > 0;
+}
+
+/** The marks that the client wrote as `cache_control`, with the one on the whole request last. */
+function ownMarksOf(request: Request): CacheMark[] {
+  const marks = marksOf(request);
+  if (request.settings.cache) marks.push(request.settings.cache);
+  return marks.filter((mark) => !mark.advisory);
+}
+
 export function fitCaching(request: Request, fitting: Fitting): Request {
   const { dialect, traits } = fitting.target;
   const marks = marksOf(request);
-  if (
-    dialect.caching === "prefix" ||
-    (dialect.caching === "marks" && (dialect.format === "messages" || traits.vendor === "anthropic"))
-  ) {
-    return marks.length ? keepMarks(request, marks, fitting) : addMarks(request, fitting);
-  }
-  return forAutomaticCache(request, marks, fitting);
+  const isClaude = dialect.format === "messages" || traits.vendor === "anthropic";
+  const needsMarks = dialect.caching === "prefix" || (dialect.caching === "marks" && isClaude);
+  if (!needsMarks) return forAutomaticCache(request, marks, fitting);
+  return marks.length ? keepMarks(request, marks, fitting) : addMarks(request, fitting);
 }
 
 /** The client's own marks are left alone. Of OpenAI's hints, the last few are kept. */
 function keepMarks(request: Request, marks: CacheMark[], { adjustments, target }: Fitting): Request {
   const whole = request.settings.cache;
-  const settings = {
-    ...request.settings,
-    cache: whole?.advisory || target.dialect.caching === "marks" ? undefined : whole,
-  };
-  if (marks.every((mark) => !mark.advisory)) return { ...request, settings };
-  const hasOwn = marks.some((mark) => !mark.advisory);
-  const kept = new Set(hasOwn ? marks.filter((mark) => !mark.advisory) : marks.slice(-MOST_MARKS));
+  const own = marks.filter((mark) => !mark.advisory);
+  const keepsWhole = own.length === marks.length && !whole?.advisory && target.dialect.caching === "prefix";
+  if (keepsWhole) return request;
+  if (whole && !whole.advisory) adjustments.hint("cache_control", "left out at the top level");
+  const kept = new Set(own.length ? own : marks.slice(-MOST_MARKS));
   if (kept.size < marks.length) adjustments.hint("prompt_cache_breakpoint", "some left out, as the model takes four");
-  const refit = (mark: CacheMark) => (!kept.has(mark) ? undefined : mark.advisory ? { ttl: whole?.ttl } : mark);
-  return { ...mapMarks(request, refit), settings: { ...settings, cache: undefined } };
+  const refit = (mark: CacheMark) => {
+    if (!kept.has(mark)) return undefined;
+    return mark.advisory ? { ttl: whole?.ttl } : mark;
+  };
+  return { ...mapMarks(request, refit), settings: { ...request.settings, cache: undefined } };
 }
 
 /** Caches the tools and system prompt for other conversations, and the whole prompt for this one's next turn. */
@@ -68,8 +75,8 @@ function addMarks(request: Request, { options, target }: Fitting): Request {
   const lastTool = marked.size ? -1 : tools.findLastIndex((tool) => !tool.deferred);
   if (!coversWhole) marked.add(turns.length - 1);
   const lastAnswer = turns.findLastIndex(({ role }) => role === "assistant");
-  if (lastAnswer > 0 && turns.slice(lastAnswer).reduce((blocks, { parts }) => blocks + parts.length, 0) > LOOK_BACK)
-    marked.add(lastAnswer - 1);
+  const newBlocks = turns.slice(lastAnswer).reduce((blocks, { parts }) => blocks + parts.length, 0);
+  if (lastAnswer > 0 && newBlocks > LOOK_BACK) marked.add(lastAnswer - 1);
   return {
     ...request,
     tools: tools.map((tool, index) => (index === lastTool ? withMembers(tool, { cache: mark }) : tool)),
@@ -131,7 +138,6 @@ function mapMarks(request: Request, refit: (mark: CacheMark) => CacheMark | unde
   };
 }
 
-function mapParts(turn: Turn, change: <T extends Part>(part: T) => T): Turn {
-  if (turn.role === "assistant") return { ...turn, parts: turn.parts.map(change) };
-  return turn.role === "user" ? { ...turn, parts: turn.parts.map(change) } : { ...turn, parts: turn.parts.map(change) };
+function mapParts<T extends Turn>(turn: T, change: <P extends Part>(part: P) => P): T {
+  return { ...turn, parts: turn.parts.map(change) };
 }

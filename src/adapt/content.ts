@@ -1,18 +1,15 @@
 // Fits what is inside each turn: reasoning, media and tool results.
-import { unsupported } from "../conversation/errors.ts";
+import type { Target } from "../catalog/target.ts";
 import {
   type AssistantPart,
-  type MediaPart,
   type ResultPart,
-  type TextPart,
   type Turn,
   textOf,
   textPart,
   type UserPart,
 } from "../conversation/turns.ts";
 import type { Fitting } from "./fitting.ts";
-
-const TEXT_TYPES = /^text\/|^application\/(?:json|xml)/;
+import { fitMedia } from "./media.ts";
 
 export function fitContent(turn: Turn, fitting: Fitting): Turn {
   if (turn.role === "assistant") return { ...turn, parts: ownParts(turn.parts, fitting) };
@@ -24,15 +21,22 @@ function ownParts(parts: AssistantPart[], { target, adjustments }: Fitting): Ass
   const own: AssistantPart[] = [];
   for (const part of parts) {
     const isOwn = part.native?.origin === target.origin;
-    if (part.type === "media" && target.dialect.format !== "gemini")
+    if (part.type === "media" && target.dialect.format !== "gemini") {
       adjustments.recovery("history", "a generated image left out");
+    } else if (isOwn && isCutThinking(part, target)) adjustments.recovery("reasoning", "unfinished thinking left out");
     else if (isOwn) own.push(part);
-    else if (part.type === "reasoning") adjustments.recovery("reasoning", "another model's left out of the history");
-    else if (part.type === "opaque" || part.type === "search")
+    else if (part.type === "reasoning") adjustments.foreignReasoning();
+    else if (part.type === "opaque" || part.type === "search") {
       adjustments.recovery("history", "another provider's own blocks left out");
-    else own.push(part.native ? { ...part, native: undefined } : part);
+    } else own.push(part.native ? { ...part, native: undefined } : part);
   }
   return own;
+}
+
+/** The output limit can end Claude's thinking before its signature, without which it is refused. */
+function isCutThinking({ type, native }: AssistantPart, { dialect, traits }: Target): boolean {
+  const needsSignature = type === "reasoning" && dialect.format === "messages" && traits.vendor === "anthropic";
+  return needsSignature && !native?.data.signature && !native?.data.redacted;
 }
 
 function fitInput(parts: UserPart[], fitting: Fitting): UserPart[] {
@@ -58,48 +62,14 @@ function fitResult(result: ResultPart, attachments: UserPart[], fitting: Fitting
     parts = parts.filter((part) => part.type !== "media");
     if (!textOf(parts).trim()) parts = [textPart("The result is attached below.")];
   }
-  if (result.isError && !textOf(parts).trim()) parts = [textPart("Error"), ...parts];
-  else if (result.isError && !dialect.errorResults) {
-    const first = parts.findIndex((part) => part.type === "text");
-    parts = parts.map((part, index) =>
-      index === first && part.type === "text" ? { ...part, text: withErrorLabel(part.text) } : part,
-    );
-  }
-  return { ...result, parts };
+  return { ...result, parts: result.isError ? labelError(parts, dialect.errorResults) : parts };
 }
 
-function withErrorLabel(text: string): string {
-  return /^error\b/i.test(text) ? text : `Error: ${text}`;
-}
-
-/** The gateway never fetches a link, so what the provider will not fetch is refused. */
-function fitMedia(part: MediaPart, { target: { dialect, traits }, adjustments }: Fitting): MediaPart | TextPart {
-  const { kind, source } = part;
-  if (source.type === "base64" && TEXT_TYPES.test(source.mediaType) && dialect.format !== "gemini") {
-    return { type: "text", text: Buffer.from(source.data, "base64").toString(), cache: part.cache };
-  }
-  const sources = dialect.media[kind];
-  if (!sources || !traits.media.includes(kind))
-    throw unsupported(kind, `this model takes no ${kind} input. Remove it, or use a model that does.`);
-  if (source.type === "file" && (source.vendor !== dialect.vendor || !sources.includes("file"))) {
-    throw unsupported(
-      "file_id",
-      `this model cannot reach the file ${source.id}, which another provider holds. Send the data inline.`,
-    );
-  }
-  if (!sources.includes(source.type))
-    throw unsupported(kind, `this provider does not fetch ${kind} links. Send the data inline, as base64.`);
-  if (
-    dialect.format === "messages" &&
-    kind === "document" &&
-    source.type === "base64" &&
-    source.mediaType !== "application/pdf"
-  ) {
-    throw unsupported(
-      kind,
-      `this model reads PDF and text documents, not ${source.mediaType}. Convert the file first.`,
-    );
-  }
-  if (part.detail && part.detail !== "auto" && dialect.strictTurns) adjustments.leftOut("image.detail");
-  return part;
+/** An error never goes without text, and says that it is one where the format has no mark for that. */
+function labelError(parts: ResultPart["parts"], isMarked = false): ResultPart["parts"] {
+  if (!textOf(parts).trim()) return [textPart("Error"), ...parts];
+  const position = parts.findIndex((part) => part.type === "text");
+  const first = parts[position];
+  if (isMarked || first?.type !== "text" || /^error\b/i.test(first.text)) return parts;
+  return parts.with(position, { ...first, text: `Error: ${first.text}` });
 }

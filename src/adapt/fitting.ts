@@ -1,6 +1,7 @@
 import type { Target } from "../catalog/target.ts";
 import { Adjustments } from "../conversation/adjustments.ts";
 import type { ReplyStage } from "../conversation/reply.ts";
+import type { Native } from "../conversation/turns.ts";
 
 export interface FitOptions {
   /** The model's name ended in `-think`. */
@@ -29,5 +30,12 @@ export class Fitting {
     this.target = target;
     this.options = options;
     this.passThrough = passThrough;
+  }
+
+  /** On pass-through a bare signature may be any server's, so only its format can tell. */
+  isForeign(native: Native | undefined): boolean {
+    const { origin, dialect } = this.target;
+    if (!native) return false;
+    return this.passThrough ? !native.origin.startsWith(`${dialect.format}:`) : native.origin !== origin;
   }
 }

@@ -33,9 +33,12 @@ function withoutBlanks(turn: Turn, { adjustments }: Fitting): Turn | undefined {
     if (parts.length === 0) adjustments.recovery("history", "an empty user message filled in");
     return { role: "user", parts: parts.length ? parts : [textPart("(empty)")] };
   }
-  const kept: Turn =
-    turn.role === "assistant" ? { ...turn, parts: joinBlanks(turn.parts) } : { ...turn, parts: joinBlanks(turn.parts) };
+  const kept = withBlanksJoined(turn);
   return kept.parts.length ? kept : undefined;
+}
+
+function withBlanksJoined<T extends Turn>(turn: T): T {
+  return { ...turn, parts: joinBlanks<Part>(turn.parts) };
 }
 
 /** Blank text joins the text before it, or else goes. One that carries a signature stays. */
@@ -46,8 +49,9 @@ function joinBlanks<T extends Part | FoundToolPart>(parts: T[]): T[] {
   for (const part of parts) {
     const last = kept.at(-1);
     if (!isBlank(part)) kept.push(part);
-    else if (last?.type === "text" && part.type === "text")
-      kept[kept.length - 1] = { ...last, text: last.text + part.text };
+    else if (last?.type === "text" && part.type === "text") {
+      kept[kept.length - 1] = { ...last, text: last.text + part.text, cache: part.cache ?? last.cache };
+    }
   }
   return kept;
 }
@@ -89,9 +93,9 @@ function mergeNeighbours(turns: Turn[]): Turn[] {
   for (const turn of turns) {
     const last = merged.at(-1);
     if (last?.role === "user" && turn.role === "user") for (const part of turn.parts) last.parts.push(part);
-    else if (last?.role === "assistant" && turn.role === "assistant")
+    else if (last?.role === "assistant" && turn.role === "assistant") {
       for (const part of turn.parts) last.parts.push(part);
-    else merged.push(turn);
+    } else merged.push(turn);
   }
   return merged;
 }
@@ -112,8 +116,9 @@ function fitFinalTurn(
   const last = turns.at(-1);
   if (last?.role !== "assistant") return turns;
   if (!dialect.prefills) {
-    if (clientFormat === "messages")
+    if (clientFormat === "messages") {
       adjustments.hint("messages", "the final assistant message is answered, not continued");
+    }
     return turns;
   }
   if (clientFormat === "responses") {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Dialect } from "../catalog/dialects.ts";
+import type { Dialect } from "../catalog/dialect.ts";
 import type { Turn } from "../conversation/turns.ts";
 
 export function digest(text: string, length: number): string {
@@ -7,11 +7,9 @@ export function digest(text: string, length: number): string {
 }
 
 /** A name that every provider takes, and that no other name maps to. */
-export function plainName(name: string): string {
-  return `${name
-    .replace(/[^\w-]/g, "_")
-    .replace(/^(?![A-Za-z_])/, "_")
-    .slice(0, 55)}_${digest(name, 8)}`;
+export function safeName(name: string): string {
+  const readable = name.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z_])/, "_");
+  return `${readable.slice(0, 55)}_${digest(name, 8)}`;
 }
 
 /** The same id always gets the same replacement. `repeat` counts the earlier calls that had this id. */
@@ -25,8 +23,9 @@ export function refusedCallIds(turns: readonly Turn[], dialect: Dialect): Map<st
   for (const turn of turns) {
     if (turn.role !== "assistant") continue;
     for (const part of turn.parts) {
-      if (part.type === "call" && !dialect.callId.test(part.id))
+      if (part.type === "call" && !dialect.callId.test(part.id)) {
         replacements.set(part.id, fitCallId(part.id, 0, dialect));
+      }
     }
   }
   return replacements;

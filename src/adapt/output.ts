@@ -1,11 +1,14 @@
 import { unsupported } from "../conversation/errors.ts";
 import { parseObject, stringifyJson } from "../conversation/json.ts";
+import { asObject, asText } from "../conversation/loose.ts";
 import type { ReplyStage } from "../conversation/reply.ts";
 import type { Output, Request } from "../conversation/request.ts";
 import { isSystem, textOf, textPart } from "../conversation/turns.ts";
+import { withoutAbsent } from "./absent-members.ts";
 import type { Fitting } from "./fitting.ts";
-import { renameMembers } from "./rewrite-json.ts";
 import { fitsSubset, type Subset, tighten, wrapSchema } from "./strict-schemas.ts";
+
+type SchemaOutput = Output & { type: "schema" };
 
 const FIELD = "response_format";
 const JSON_ONLY = "Answer with one JSON object and nothing else.";
@@ -29,10 +32,17 @@ export function fitOutput(request: Request, fitting: Fitting): Request {
       "this model cannot enforce a schema. Ask for a JSON object and describe it in the prompt.",
     );
   }
-  // OpenAI takes any schema that is not strict.
-  const isTaken = dialect.schemas === "openai" && !output.strict;
-  if (isTaken || dialect.schemas === "any" || fitsSubset(output.schema, dialect.schemas)) return request;
-  return { ...request, settings: { ...request.settings, output: fitSchema(output, dialect.schemas, fitting) } };
+  const described =
+    dialect.format === "messages" || dialect.format === "gemini" ? withDescriptionInside(output) : output;
+  const fitted = dialect.schemas === "any" ? described : fitSchema(described, dialect.schemas, fitting);
+  return fitted === output ? request : { ...request, settings: { ...request.settings, output: fitted } };
+}
+
+/** Only OpenAI's formats have a place for a description beside the schema. */
+function withDescriptionInside(output: SchemaOutput): SchemaOutput {
+  const { description, schema } = output;
+  if (!description || description === schema.description) return output;
+  return { ...output, schema: { ...schema, description: `${description}\n\n${asText(schema.description)}`.trim() } };
 }
 
 function fitJsonMode(request: Request, { target, adjustments, stages }: Fitting): Request {
@@ -40,27 +50,22 @@ function fitJsonMode(request: Request, { target, adjustments, stages }: Fitting)
   // Later turns are not searched, so that the instruction does not come and go as the conversation grows.
   const firstAnswer = request.turns.findIndex(({ role }) => role === "assistant");
   const opening = firstAnswer < 0 ? request.turns : request.turns.slice(0, firstAnswer);
-  if (
-    jsonMode === "native" ||
-    (jsonMode === "needs_mention" && opening.some(({ parts }) => /json/i.test(textOf(parts))))
-  )
-    return request;
+  if (jsonMode === "native") return request;
+  if (jsonMode === "needs_mention" && opening.some(({ parts }) => /json/i.test(textOf(parts)))) return request;
   if (jsonMode === "none") {
     adjustments.hint(FIELD, "JSON is asked for in the prompt, as the model enforces only a schema");
-    stages.push(
-      rewriteText(
-        (start) => start.startsWith("`"),
-        (text) => text.replace(FENCED, "").trim(),
-      ),
-    );
+    stages.push(rewriteText("`", (text) => text.replace(FENCED, "").trim()));
   }
   const position = request.turns.findIndex((turn) => !isSystem(turn));
   return { ...request, turns: request.turns.toSpliced(position, 0, { role: "system", parts: [textPart(JSON_ONLY)] }) };
 }
 
-function fitSchema(output: Output & { type: "schema" }, subset: Subset, { adjustments, stages }: Fitting): Output {
+function fitSchema(output: SchemaOutput, subset: Subset, { adjustments, stages }: Fitting): Output {
+  // OpenAI takes any schema that is not strict.
+  if ((subset === "openai" && !output.strict) || fitsSubset(output.schema, subset)) return output;
   const isWrapped = subset === "openai" && (output.schema.type !== "object" || output.schema.anyOf !== undefined);
-  const { schema, described, nulled } = tighten(isWrapped ? wrapSchema(output.schema, "value") : output.schema, subset);
+  const tightened = tighten(isWrapped ? wrapSchema(output.schema, "value") : output.schema, subset);
+  const { schema, described, nulled } = tightened;
   if (!fitsSubset(schema, subset)) {
     const problem =
       "this model cannot enforce the schema. Name every object's properties, and avoid recursion, allOf, not and prefixItems.";
@@ -71,18 +76,16 @@ function fitSchema(output: Output & { type: "schema" }, subset: Subset, { adjust
     const restore = (text: string) => {
       const answer = parseObject(text);
       if (!answer) return text;
-      const value = isWrapped ? (answer.value ?? null) : answer;
-      return stringifyJson(
-        renameMembers(value, (name, member) => (member === null && nulled.has(name) ? undefined : name)),
-      );
+      const restored = withoutAbsent(answer, tightened);
+      return stringifyJson(isWrapped ? (asObject(restored).value ?? null) : restored);
     };
-    stages.push(rewriteText((start) => start.startsWith("{"), restore));
+    stages.push(rewriteText("{", restore));
   }
   return { ...output, schema };
 }
 
-/** Holds back each text whose start passes the test, and sends it rewritten once it is whole. */
-function rewriteText(holds: (start: string) => boolean, rewrite: (text: string) => string): ReplyStage {
+/** Holds back each text that has this opening, and sends it rewritten once it is whole. */
+function rewriteText(opening: string, rewrite: (text: string) => string): ReplyStage {
   return (next) => {
     let state: "undecided" | "holding" | "passing" = "passing";
     let start = "";
@@ -96,7 +99,7 @@ function rewriteText(holds: (start: string) => boolean, rewrite: (text: string) 
         if (state === "passing") return next.delta(text);
         if (state === "holding") return;
         start += text;
-        if (text.trim()) state = holds(text.trimStart()) ? "holding" : "passing";
+        if (text.trim()) state = text.trimStart().startsWith(opening) ? "holding" : "passing";
         if (state === "passing") next.delta(start);
       },
       close(part) {

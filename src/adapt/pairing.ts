@@ -1,6 +1,6 @@
-import type { Dialect } from "../catalog/dialects.ts";
+import type { Dialect } from "../catalog/dialect.ts";
 import { invalidRequest } from "../conversation/errors.ts";
-import type { ResultPart, Turn, UserTurn } from "../conversation/turns.ts";
+import type { AssistantTurn, ResultPart, Turn, UserTurn } from "../conversation/turns.ts";
 import { fitCallId } from "./names.ts";
 
 interface OpenCall {
@@ -26,21 +26,24 @@ export function pairResults(turns: readonly Turn[], dialect: Dialect): Turn[] {
     call.results.parts[call.position] = call.id === result.callId ? result : { ...result, callId: call.id };
   };
 
+  const open = (turn: AssistantTurn) => {
+    const results: UserTurn = { role: "user", parts: [] };
+    let position = 0;
+    const parts = turn.parts.map((part) => {
+      if (part.type !== "call") return part;
+      const sharing = byId.get(part.id) ?? { calls: [], answered: 0 };
+      const call = { id: fitCallId(part.id, sharing.calls.length, dialect), results, position: position++ };
+      sharing.calls.push(call);
+      byId.set(part.id, sharing);
+      return call.id === part.id ? part : { ...part, id: call.id };
+    });
+    paired.push({ ...turn, parts });
+    if (position > 0) paired.push(results);
+  };
+
   for (const turn of turns) {
-    if (turn.role === "assistant") {
-      const results: UserTurn = { role: "user", parts: [] };
-      let position = 0;
-      const parts = turn.parts.map((part) => {
-        if (part.type !== "call") return part;
-        const sharing = byId.get(part.id) ?? { calls: [], answered: 0 };
-        const call = { id: fitCallId(part.id, sharing.calls.length, dialect), results, position: position++ };
-        sharing.calls.push(call);
-        byId.set(part.id, sharing);
-        return call.id === part.id ? part : { ...part, id: call.id };
-      });
-      paired.push({ ...turn, parts });
-      if (position > 0) paired.push(results);
-    } else if (turn.role === "user" && turn.parts.some((part) => part.type === "result")) {
+    if (turn.role === "assistant") open(turn);
+    else if (turn.role === "user" && turn.parts.some((part) => part.type === "result")) {
       for (const part of turn.parts) if (part.type === "result") place(part);
       const others = turn.parts.filter((part) => part.type !== "result");
       if (others.length) paired.push({ role: "user", parts: others });

@@ -27,27 +27,33 @@ export function fitReasoning(request: Request, limit: number | undefined, fittin
   const asked = wanted(request, traits, fitting);
   if (!asked) return undefined;
   if (!traits) {
-    if (asked.mode === "on" || asked.effort)
+    if (asked.mode === "on" || asked.effort) {
       fitting.adjustments.hint("reasoning", "left out, as the model does not reason");
+    }
     return undefined;
   }
   if (asked.mode === "off") return switchOff(asked, traits, fitting);
-  if (asked.mode !== "on")
+  if (asked.mode !== "on") {
     return asked.effort ? { ...asked, effort: nearestEffort(asked.effort, traits.efforts, fitting) } : asked;
+  }
 
-  const takesBudget = traits.budget && fitting.target.dialect.budgets;
-  const needsBudget =
-    !traits.adaptive && (asked.effort || fitting.target.dialect.budgets === "strict" || !traits.byDefault);
-  if (takesBudget && (asked.budget !== undefined || needsBudget))
+  const { budgets } = fitting.target.dialect;
+  const isBudgetAlone = asked.budget !== undefined && !asked.effort;
+  if (fitting.passThrough && budgets && traits.mapsBudget && isBudgetAlone) return asked;
+  const takesBudget = traits.budget && budgets;
+  const needsBudget = !traits.adaptive && (asked.effort || budgets === "strict" || !traits.byDefault);
+  if (takesBudget && (asked.budget !== undefined || needsBudget)) {
     return byBudget(asked, request, limit, traits, fitting);
+  }
   return byEffort(asked, request.settings.maxOutputTokens, traits, fitting);
 }
 
 /** Spells out what the client's format leaves implied. */
 function wanted(request: Request, traits: ReasoningTraits | undefined, fitting: Fitting): Reasoning | undefined {
   const given = request.settings.reasoning;
-  if (thinksBySuffix(request.settings, fitting))
+  if (thinksBySuffix(request.settings, fitting)) {
     return { mode: "on", effort: traits?.adaptive ? "medium" : undefined, show: true };
+  }
   if (fitting.passThrough || given?.mode) return given;
   const isStrict = fitting.target.dialect.budgets === "strict";
   // The summary can be asked for only together with thinking itself.
@@ -88,7 +94,7 @@ function byBudget(
   limit: number | undefined,
   traits: ReasoningTraits,
   fitting: Fitting,
-) {
+): Reasoning | undefined {
   const { adjustments, target, passThrough } = fitting;
   const { min = 0, max = Number.POSITIVE_INFINITY } = traits.budget ?? {};
   const isStrict = target.dialect.budgets === "strict";
@@ -99,17 +105,15 @@ function byBudget(
   }
   const share =
     asked.effort && Math.floor((limit ?? target.traits.maxOutputTokens ?? max) * BUDGET_SHARES[asked.effort]);
-  const budget = Math.max(
-    min,
-    Math.min(asked.budget ?? share ?? USUAL_BUDGET, max, isStrict && limit ? limit - 1 : max),
-  );
-  if (asked.budget === undefined ? passThrough && !fitting.options.think : budget !== asked.budget) {
-    adjustments.hint("reasoning.budget", `set to ${budget}`);
-  }
+  const most = isStrict && limit ? Math.min(max, limit - 1) : max;
+  const budget = Math.max(min, Math.min(asked.budget ?? share ?? USUAL_BUDGET, most));
+  const isMoved = asked.budget !== undefined && budget !== asked.budget;
+  const isUnasked = asked.budget === undefined && passThrough && !fitting.options.think;
+  if (isMoved || isUnasked) adjustments.hint("reasoning.budget", `set to ${budget}`);
   // Messages takes an effort beside a budget. Elsewhere the budget has used the effort up.
   const keepsEffort = isStrict && asked.budget !== undefined && asked.effort;
   return {
-    mode: "on" as const,
+    mode: "on",
     budget,
     effort: keepsEffort ? nearestEffort(keepsEffort, traits.efforts, fitting) : undefined,
     show: asked.show,
@@ -119,13 +123,12 @@ function byBudget(
 function strictBudgetConflict(request: Request, hasRoom: boolean, fitting: Fitting): string | undefined {
   if (!hasRoom) return "the output limit leaves no room for a budget";
   if (request.settings.toolChoice?.mode === "required") return "a budget rules out a forced tool";
-  if (request.turns.at(-1)?.role === "assistant" && !fitting.passThrough)
+  if (request.turns.at(-1)?.role === "assistant" && !fitting.passThrough) {
     return "a budget rules out a prefilled answer";
+  }
   const steps = currentSteps(request);
   const [first] = steps;
-  const hasForeignStep = steps.some(({ parts }) =>
-    parts.some(({ native }) => native && native.origin !== fitting.target.origin),
-  );
+  const hasForeignStep = steps.some(({ parts }) => parts.some(({ native }) => fitting.isForeign(native)));
   const opensUnsigned = first && !isSigned(first, fitting) && !fitting.passThrough;
   return hasForeignStep || opensUnsigned ? "this tool loop began without the model's own thinking" : undefined;
 }

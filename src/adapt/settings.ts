@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
-import { KNOBS, type Knob } from "../catalog/dialects.ts";
+import { KNOBS, type Knob } from "../catalog/dialect.ts";
 import { unsupported } from "../conversation/errors.ts";
 import type { Reasoning, Request, Settings } from "../conversation/request.ts";
 import type { Fitting } from "./fitting.ts";
+import { digest } from "./names.ts";
 import { fitReasoning, thinksBySuffix } from "./reasoning.ts";
 
 const FIELD_NAMES: Record<Knob, string> = {
@@ -88,21 +88,35 @@ function fitChatTools(
   return { mode: "off" };
 }
 
-function takes(knob: Knob, settings: Settings, { target, passThrough }: Fitting): boolean {
+function takes(knob: Knob, settings: Settings, fitting: Fitting): boolean {
+  const { target, passThrough } = fitting;
   const { traits, dialect } = target;
-  const { quirks } = traits;
   // A server of the client's own format may take more than its dialect promises.
   if (!passThrough && !dialect.knobs.includes(knob)) return false;
-  if (knob === "frequencyPenalty" || knob === "presencePenalty") return !quirks.noPenalties;
-  if (knob === "verbosity")
-    return Boolean(quirks.verbosity) || (passThrough && (!traits.vendor || settings.verbosity === "medium"));
-  if (knob !== "temperature" && knob !== "topP" && knob !== "topK") return true;
+  switch (knob) {
+    case "frequencyPenalty":
+    case "presencePenalty":
+      return !traits.quirks.noPenalties;
+    case "seed":
+      return passThrough || !dialect.maxSeed || Math.abs(Number(settings.seed)) <= dialect.maxSeed;
+    case "verbosity":
+      return traits.quirks.verbosity === true || (passThrough && (!traits.vendor || settings.verbosity === "medium"));
+    case "temperature":
+    case "topP":
+    case "topK":
+      return takesSampler(knob, settings, fitting);
+    default:
+      return true;
+  }
+}
 
-  if (passThrough && quirks.noSampling === "ignored") return true;
-  if (passThrough && knob === "temperature" && settings.temperature === 1) return true;
+function takesSampler(knob: Knob, settings: Settings, { target: { traits }, passThrough }: Fitting): boolean {
+  const { noSampling, oneSampler } = traits.quirks;
+  const isHarmless = noSampling === "ignored" || (knob === "temperature" && settings.temperature === 1);
+  if (passThrough && isHarmless) return true;
   const isReasoning = settings.reasoning?.mode ? settings.reasoning.mode === "on" : traits.reasoning?.byDefault;
-  if (quirks.noSampling && (quirks.noSampling !== "while_reasoning" || isReasoning)) return false;
-  return !(knob === "topP" && quirks.oneSampler && settings.temperature !== undefined);
+  if (noSampling && (noSampling !== "while_reasoning" || isReasoning)) return false;
+  return !(knob === "topP" && oneSampler && settings.temperature !== undefined);
 }
 
 /** A penalty of zero asks for nothing, so nothing is lost with it. */
@@ -123,7 +137,7 @@ function fitValues(settings: Settings, { target: { dialect }, adjustments }: Fit
   // A digest tells the same users and prompts apart as the long name does.
   for (const knob of ["user", "cacheKey"] as const) {
     const name = settings[knob];
-    if (name && name.length > LONGEST_IDENTIFIER) settings[knob] = createHash("sha256").update(name).digest("hex");
+    if (name && name.length > LONGEST_IDENTIFIER) settings[knob] = digest(name, LONGEST_IDENTIFIER);
   }
 }
 

@@ -58,22 +58,22 @@ export function optionalNames(node: JsonObject): string[] {
 /** Whether the provider would enforce the schema as it stands. */
 export function fitsSubset(schema: JsonObject, subset: Subset): boolean {
   if (subset === "openai" ? schema.type !== "object" || schema.anyOf : isRecursive(schema)) return false;
-  return !someNode(schema, (node) => {
-    for (const keyword in node) if (!takesKeyword(subset, keyword, node[keyword])) return true;
-    if (
-      isObjectNode(node) &&
-      (node.additionalProperties !== false || (subset === "openai" && optionalNames(node).length))
-    )
-      return true;
-    if (node.$ref !== undefined && !asText(node.$ref).startsWith("#")) return true;
-    if (subset === "openai") return false;
-    const hasComplexEnum = asList(node.enum).some((value) => typeof value === "object" && value !== null);
-    return (
-      hasComplexEnum ||
-      Boolean(node.anyOf && (node.type || node.properties)) ||
-      asList(node.allOf).some((part) => asObject(part).$ref)
-    );
-  });
+  return !someNode(schema, (node) => breaksSubset(node, subset));
+}
+
+function breaksSubset(node: JsonObject, subset: Subset): boolean {
+  for (const keyword in node) if (!takesKeyword(subset, keyword, node[keyword])) return true;
+  if (isObjectNode(node) && node.additionalProperties !== false) return true;
+  if (node.$ref !== undefined && !asText(node.$ref).startsWith("#")) return true;
+  if (subset === "openai") return optionalNames(node).length > 0 || isCrowdedReference(node);
+  const hasComplexEnum = asList(node.enum).some((value) => typeof value === "object" && value !== null);
+  const hasCrowdedUnion = Boolean(node.anyOf && (node.type || node.properties));
+  return hasComplexEnum || hasCrowdedUnion || asList(node.allOf).some((part) => asObject(part).$ref);
+}
+
+/** OpenAI takes nothing beside a `$ref`, and Pydantic puts a field's description there. */
+function isCrowdedReference(node: JsonObject): boolean {
+  return node.$ref !== undefined && Object.keys(node).length > 1;
 }
 
 function isRecursive(schema: JsonObject): boolean {
@@ -95,45 +95,54 @@ export interface Tightened {
   schema: JsonObject;
   /** The keywords that are now only described, and so no longer enforced. */
   described: Set<string>;
-  /** Optional properties that became required and nullable. A null there stands for their absence. */
-  nulled: Set<string>;
+  /** The schemas of optional properties that became required and nullable. A null there stands for their absence. */
+  nulled: Set<unknown>;
 }
 
 /** Rewrites a schema so that what it allows is also allowed by the original, as far as the subset can say it. */
 export function tighten(original: JsonObject, subset: Subset): Tightened {
   const described = new Set<string>();
-  const nulled = new Set<string>();
-  const trulyNullable = new Set<string>();
+  const nulled = new Set<unknown>();
   const schema = mapSchema(original, (given) => {
-    const { oneOf, ...rest } = given;
-    const node: JsonObject = oneOf && !given.anyOf ? { ...rest, anyOf: oneOf } : { ...given };
-    const notes: string[] = [];
-    for (const [keyword, value] of Object.entries(node)) {
-      if (takesKeyword(subset, keyword, value) || SHAPING.includes(keyword)) continue;
-      delete node[keyword];
-      notes.push(`${keyword}: ${stringifyJson(value)}`);
-      described.add(keyword);
+    const node = describeUnenforced(given, subset, described);
+    if (subset === "openai" && isCrowdedReference(node) && !node.anyOf) {
+      const { $ref, type: _implied, ...notes } = node;
+      return { anyOf: [{ $ref }], ...notes };
     }
-    if (notes.length) node.description = `${asText(node.description)} (${notes.join(", ")})`.trim();
     if (!isObjectNode(node)) return node;
     // Closing an object that names no properties would leave only `{}`.
     if (node.properties && !isObject(node.additionalProperties)) node.additionalProperties = false;
-    if (subset !== "openai") return node;
-    const optional = new Set(optionalNames(node));
-    const properties = Object.entries(asObject(node.properties)).map(([name, property]) => {
-      if (isNullable(asObject(property))) trulyNullable.add(name);
-      else if (optional.has(name)) nulled.add(name);
-      return [
-        name,
-        optional.has(name) && !isNullable(asObject(property)) ? { anyOf: [property, { type: "null" }] } : property,
-      ] as const;
-    });
-    return optional.size
-      ? { ...node, properties: Object.fromEntries(properties), required: properties.map(([name]) => name) }
-      : node;
+    return subset === "openai" ? requireAll(node, nulled) : node;
   });
-  for (const name of trulyNullable) nulled.delete(name);
   return { schema, described, nulled };
+}
+
+/** A copy of the node, with the keywords that the subset lacks moved into its description. */
+function describeUnenforced(given: JsonObject, subset: Subset, described: Set<string>): JsonObject {
+  const { oneOf, ...rest } = given;
+  const node: JsonObject = oneOf && !given.anyOf ? { ...rest, anyOf: oneOf } : { ...given };
+  const notes: string[] = [];
+  for (const [keyword, value] of Object.entries(node)) {
+    if (takesKeyword(subset, keyword, value) || SHAPING.includes(keyword)) continue;
+    delete node[keyword];
+    notes.push(`${keyword}: ${stringifyJson(value)}`);
+    described.add(keyword);
+  }
+  if (notes.length) node.description = `${asText(node.description)} (${notes.join(", ")})`.trim();
+  return node;
+}
+
+function requireAll(node: JsonObject, nulled: Set<unknown>): JsonObject {
+  const optional = optionalNames(node);
+  if (optional.length === 0) return node;
+  const properties = new Map(Object.entries(asObject(node.properties)));
+  for (const name of optional) {
+    if (isNullable(asObject(properties.get(name)))) continue;
+    const orNull = { anyOf: [properties.get(name), { type: "null" }] };
+    nulled.add(orNull);
+    properties.set(name, orNull);
+  }
+  return { ...node, properties: Object.fromEntries(properties), required: [...properties.keys()] };
 }
 
 function isNullable(node: JsonObject): boolean {

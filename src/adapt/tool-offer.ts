@@ -14,6 +14,8 @@ import { withMembers } from "../conversation/with-members.ts";
 import type { Fitting } from "./fitting.ts";
 import { fitsSubset, optionalNames } from "./strict-schemas.ts";
 
+/** The name that the provider's own search has among the tools. */
+export const SEARCH_TOOL = "web_search";
 /** What Anthropic will compile for one request. */
 const STRICT_ALLOWANCE = { tools: 20, optional: 24, unions: 16 };
 
@@ -36,8 +38,9 @@ export function loadDeferred({ tools, turns, settings }: Request, { target }: Fi
   const loaded = tools.filter((tool) => !tool.deferred);
   const load = (tool: Tool): Tool => ({ ...tool, deferred: undefined });
   if (loaded.length === 0) return tools.map(load);
-  if (target.dialect.deferredTools)
+  if (target.dialect.deferredTools) {
     return tools.map((tool) => (needed.has(toolKey(tool)) && !found.has(toolKey(tool)) ? load(tool) : tool));
+  }
   const deferred = new Map(tools.filter((tool) => tool.deferred).map((tool) => [toolKey(tool), load(tool)]));
   return [...loaded, ...[...needed].flatMap((key) => deferred.get(key) ?? [])];
 }
@@ -45,32 +48,32 @@ export function loadDeferred({ tools, turns, settings }: Request, { target }: Fi
 export function fitChoice(request: Request, tools: Tool[], fitting: Fitting): { tools: Tool[]; settings: Settings } {
   const { dialect } = fitting.target;
   let { toolChoice, parallelToolCalls } = request.settings;
-  if (
-    request.webSearch &&
-    toolChoice?.mode === "required" &&
-    (tools.length === 0 || toolChoice.among?.[0]?.name === "web_search")
-  ) {
+  const leavesOnlySearch = tools.length === 0 || toolChoice?.among?.[0]?.name === SEARCH_TOOL;
+  if (request.webSearch && toolChoice?.mode === "required" && leavesOnlySearch) {
     fitting.adjustments.hint("tool_choice", "the search is offered, and cannot be forced");
     toolChoice = undefined;
   }
   if (toolChoice) checkChoice(toolChoice, tools);
-  if (tools.length === 0)
+  if (tools.length === 0) {
     return { tools, settings: withMembers(request.settings, { toolChoice: undefined, parallelToolCalls: undefined }) };
+  }
   if (!dialect.serialCalls) {
     if (parallelToolCalls === false) fitting.adjustments.leftOut("parallel_tool_calls");
     parallelToolCalls = undefined;
   }
   const among = toolChoice?.among && new Set(toolChoice.among.map(toolKey));
   const isSubset = toolChoice && among && (among.size > 1 || toolChoice.mode === "auto");
-  if (!toolChoice || !isSubset || dialect.toolSubsets)
+  if (!toolChoice || !isSubset || dialect.toolSubsets) {
     return { tools, settings: withMembers(request.settings, { toolChoice, parallelToolCalls }) };
+  }
   const settings = { ...request.settings, toolChoice: { mode: toolChoice.mode }, parallelToolCalls };
   return { tools: tools.filter((tool) => among.has(toolKey(tool))), settings };
 }
 
 function checkChoice({ mode, among }: ToolChoice, tools: Tool[]): void {
-  if (mode === "required" && tools.length === 0)
+  if (mode === "required" && tools.length === 0) {
     throw invalidRequest("tool_choice", "requires a tool, and none is declared.");
+  }
   const declared = among && new Set(tools.map(toolKey));
   const missing = among?.find((name) => !declared?.has(toolKey(name)));
   if (missing) throw invalidRequest("tool_choice", `names the tool "${missing.name}", which is not declared.`);
@@ -99,13 +102,16 @@ export function fitStrictness(tools: Tool[], { target, adjustments }: Fitting): 
   });
 }
 
-export function fitWebSearch({ webSearch, tools }: Request, fitting: Fitting): WebSearch | undefined {
+export function fitWebSearch({ webSearch, tools, settings }: Request, fitting: Fitting): WebSearch | undefined {
   const { target, adjustments } = fitting;
   if (!webSearch) return undefined;
   const { dialect, traits } = target;
+  // A choice of none goes only beside functions, and Gemini's does not cover its search.
+  if (settings.toolChoice?.mode === "none" && (tools.length === 0 || dialect.format === "gemini")) return undefined;
   const options = dialect.webSearch ?? (traits.quirks.chatWebSearch ? ["location"] : undefined);
-  if (!options)
+  if (!options) {
     throw unsupported("web_search", "this model has no web search here. Remove the tool, or use a model that has one.");
+  }
   if (traits.quirks.toolsStandAlone && tools.length) {
     throw unsupported(
       "web_search",

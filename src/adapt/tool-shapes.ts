@@ -1,12 +1,11 @@
 // A tool that the provider cannot take as declared is offered in another shape, and its calls are changed back.
-import type { Dialect } from "../catalog/dialects.ts";
-import { type JsonObject, parseObject, stringifyJson } from "../conversation/json.ts";
+import type { Dialect } from "../catalog/dialect.ts";
+import { isObject, type JsonObject, parseObject, stringifyJson } from "../conversation/json.ts";
 import { asList, asObject, asText } from "../conversation/loose.ts";
 import type { FreeformTool, FunctionTool, Tool } from "../conversation/request.ts";
 import { mapSchema } from "../conversation/schema.ts";
 import type { Fitting } from "./fitting.ts";
-import { plainName } from "./names.ts";
-import { renameMembers } from "./rewrite-json.ts";
+import { safeName } from "./names.ts";
 import { wrapSchema } from "./strict-schemas.ts";
 
 /** Converts a call's input between what the client declared and what the model was offered. */
@@ -72,7 +71,7 @@ function renameProperties(tool: FunctionTool, schema: JsonObject): { tool: Tool;
   const toClient = new Map<string, string>();
   const rename = (name: string) => {
     if (PLAIN_PROPERTY.test(name)) return name;
-    const plain = plainName(name);
+    const plain = safeName(name);
     toModel.set(name, plain);
     toClient.set(plain, name);
     return plain;
@@ -88,7 +87,17 @@ function renameProperties(tool: FunctionTool, schema: JsonObject): { tool: Tool;
   });
   const using = (names: Map<string, string>) => (input: string) => {
     const given = parseObject(input);
-    return given ? stringifyJson(renameMembers(given, (name) => names.get(name) ?? name)) : input;
+    return given ? stringifyJson(renameMembers(given, names)) : input;
   };
   return { tool: { ...tool, parameters }, shape: { toModel: using(toModel), toClient: using(toClient) } };
+}
+
+function renameMembers(value: unknown, names: Map<string, string>): unknown {
+  if (Array.isArray(value)) return value.map((item) => renameMembers(item, names));
+  if (!isObject(value)) return value;
+  const members = Object.entries(value).map(([name, member]) => [
+    names.get(name) ?? name,
+    renameMembers(member, names),
+  ]);
+  return Object.fromEntries(members);
 }

@@ -1,10 +1,17 @@
 import { invalidRequest, unsupported } from "../conversation/errors.ts";
 import type { ReplyListener } from "../conversation/reply.ts";
 import { type Request, type Tool, type ToolName, toolKey } from "../conversation/request.ts";
-import { type AssistantPart, type CallPart, type ResultPart, type Turn, textPart } from "../conversation/turns.ts";
+import {
+  type AssistantPart,
+  type CallPart,
+  type ResultPart,
+  type Turn,
+  textPart,
+  type UserPart,
+} from "../conversation/turns.ts";
 import type { Fitting } from "./fitting.ts";
-import { plainName } from "./names.ts";
-import { fitChoice, fitStrictness, fitWebSearch, loadDeferred } from "./tool-offer.ts";
+import { safeName } from "./names.ts";
+import { fitChoice, fitStrictness, fitWebSearch, loadDeferred, SEARCH_TOOL } from "./tool-offer.ts";
 import { FREEFORM, type InputShape, reshapeTool } from "./tool-shapes.ts";
 
 /** Gives every tool a name and shape that the provider takes, in the declarations and the history alike. */
@@ -13,7 +20,7 @@ export function fitTools(request: Request, fitting: Fitting): Request {
     throw unsupported("tools", "this model takes no tools. Remove them, or use another model.");
   }
   const { tools, settings } = fitChoice(request, loadDeferred(request, fitting), fitting);
-  const table = new ToolTable(tools, fitting);
+  const table = new ToolTable(tools, request.webSearch && SEARCH_TOOL, fitting);
   if (table.hasDisguises) fitting.stages.push((next) => table.restoreCalls(next));
   const among = settings.toolChoice?.among?.map((name) => ({ name: table.nameOf(name) }));
   return {
@@ -23,6 +30,10 @@ export function fitTools(request: Request, fitting: Fitting): Request {
     turns: request.turns.map((turn) => table.fitTurn(turn)),
     settings: among && settings.toolChoice ? { ...settings, toolChoice: { ...settings.toolChoice, among } } : settings,
   };
+}
+
+function findsTools(part: UserPart): boolean {
+  return part.type === "result" && part.parts.some(({ type }) => type === "found_tool");
 }
 
 interface Entry {
@@ -39,13 +50,17 @@ class ToolTable {
   private readonly byKey = new Map<string, Entry>();
   private readonly byName = new Map<string, Entry>();
   private readonly keys: Set<string>;
+  private readonly reserved: string | undefined;
 
-  constructor(tools: Tool[], fitting: Fitting) {
+  /** `reserved` is a name that one of the provider's own tools has. */
+  constructor(tools: Tool[], reserved: string | undefined, fitting: Fitting) {
+    this.reserved = reserved;
     this.fitting = fitting;
     this.keys = new Set(tools.map(toolKey));
     for (const declared of tools) {
-      if (this.byKey.has(toolKey(declared)))
+      if (this.byKey.has(toolKey(declared))) {
         throw invalidRequest("tools", `the name "${declared.name}" is declared twice.`);
+      }
       const { tool, shape } = reshapeTool(declared, fitting);
       const entry = { declared, name: this.nameOf(declared), shape };
       this.byKey.set(toolKey(declared), entry);
@@ -60,18 +75,15 @@ class ToolTable {
     const known = this.byKey.get(toolKey(tool));
     if (known) return known.name;
     const flat = tool.namespace ? `${tool.namespace}__${tool.name}` : tool.name;
-    const isTaken = tool.namespace && (this.keys.has(flat) || this.byName.has(flat));
-    return this.fitting.target.dialect.toolName.test(flat) && !isTaken ? flat : plainName(toolKey(tool));
+    const isTaken = flat === this.reserved || (tool.namespace && (this.keys.has(flat) || this.byName.has(flat)));
+    return this.fitting.target.dialect.toolName.test(flat) && !isTaken ? flat : safeName(toolKey(tool));
   }
 
   fitTurn(turn: Turn): Turn {
-    if (turn.role === "assistant")
+    if (turn.role === "assistant") {
       return { ...turn, parts: turn.parts.map((part) => (part.type === "call" ? this.fitCall(part) : part)) };
-    if (
-      turn.role !== "user" ||
-      !turn.parts.some((part) => part.type === "result" && part.parts.some(({ type }) => type === "found_tool"))
-    )
-      return turn;
+    }
+    if (turn.role !== "user" || !turn.parts.some(findsTools)) return turn;
     return { ...turn, parts: turn.parts.map((part) => (part.type === "result" ? this.fitFoundTools(part) : part)) };
   }
 
@@ -101,11 +113,16 @@ class ToolTable {
 
   private fitCall(call: CallPart): CallPart {
     const name = this.nameOf(call);
-    const ownShape = this.byKey.get(toolKey(call))?.shape;
-    const freeformShape = this.fitting.target.dialect.freeformTools ? undefined : FREEFORM;
-    const shape = call.freeform ? freeformShape : ownShape === FREEFORM ? undefined : ownShape;
+    const shape = this.shapeOf(call);
     if (shape) return { ...call, name, namespace: undefined, input: shape.toModel(call.input), freeform: undefined };
     return name === call.name ? call : { ...call, name, namespace: undefined };
+  }
+
+  /** The call's own kind decides, since its tool may have been declared otherwise when it was made. */
+  private shapeOf(call: CallPart): InputShape | undefined {
+    if (call.freeform) return this.fitting.target.dialect.freeformTools ? undefined : FREEFORM;
+    const shape = this.byKey.get(toolKey(call))?.shape;
+    return shape === FREEFORM ? undefined : shape;
   }
 
   private fitFoundTools(result: ResultPart): ResultPart {

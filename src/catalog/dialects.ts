@@ -1,84 +1,11 @@
-// What each server's version of a format accepts, whatever the model. A new compatible server is one entry here.
+// The dialects that are known, and which of them a server has. A new compatible server is one entry here.
 import type { Format } from "../conversation/format.ts";
-import type { MediaKind, MediaSource } from "../conversation/turns.ts";
-
-/** The settings that tune an answer without changing its meaning. */
-export const KNOBS = [
-  "temperature",
-  "topP",
-  "topK",
-  "seed",
-  "frequencyPenalty",
-  "presencePenalty",
-  "verbosity",
-  "serviceTier",
-  "user",
-  "cacheKey",
-] as const;
-
-export type Knob = (typeof KNOBS)[number];
-
-export interface Dialect {
-  format: Format;
-  /** Whose signatures and file ids the server understands. Absent where that differs from one server to the next. */
-  vendor?: string;
-  knobs: readonly Knob[];
-  maxTemperature: number;
-  maxStopSequences: number;
-  minOutputTokens: number;
-  /** The output limit to send when the server needs one and neither the client nor the catalog has it. */
-  requiredOutputLimit?: number;
-  /** Takes reasoning as a number of tokens. A `strict` budget must fit the output limit, and rules out a forced tool. */
-  budgets?: "strict" | "loose";
-  /** Can be asked to drop the reasoning that an edited history has unbound. */
-  dropsUnbound?: boolean;
-  /** A tool choice can list the tools to choose from. */
-  toolSubsets?: boolean;
-  /** Can be told to make one call at a time. */
-  serialCalls?: boolean;
-  toolName: RegExp;
-  callId: RegExp;
-  /** The length of the ids made to replace those that do not fit. */
-  callIdLength: number;
-  freeformTools?: boolean;
-  deferredTools?: boolean;
-  /** Which subset of JSON Schema the server enforces. */
-  schemas: "openai" | "anthropic" | "any" | "none";
-  /** How JSON output without a schema is had. */
-  jsonMode: "native" | "needs_mention" | "none";
-  media: Partial<Record<MediaKind, readonly MediaSource["type"][]>>;
-  resultMedia?: boolean;
-  /** A tool's result can be marked as an error. */
-  errorResults?: boolean;
-  laterSystem: "anywhere" | "after_user" | "never";
-  developerRole?: boolean;
-  /** The conversation must open with the user, and no text may be blank. */
-  strictTurns?: boolean;
-  /** A final assistant turn is continued, not answered. */
-  prefills?: boolean;
-  webSearch?: readonly ("maxUses" | "allowedDomains" | "blockedDomains" | "location")[];
-  /** Combines its search with function tools only when asked to put the search's own calls in the reply. */
-  showsHostedCalls?: boolean;
-  /** `marks`: nothing is cached unless marked. `prefix`: the same, and one top-level mark covers the whole prompt. */
-  caching?: "marks" | "prefix" | "breakpoints";
-  chat?: ChatDialect;
-}
-
-export interface ChatDialect {
-  outputLimit: "max_tokens" | "max_completion_tokens";
-  reasoningSwitch: "effort" | "thinking" | "object";
-  /** An assistant message must have `reasoning_content` if it makes calls, or if the request has tools. */
-  needsReasoningEcho?: boolean;
-  /** Reports usage unasked, and refuses `stream_options`. */
-  noStreamOptions?: boolean;
-  /** The only members that an assistant message may have, where the server refuses others. */
-  messageFields?: readonly string[];
-}
+import type { ChatDialect, Dialect } from "./dialect.ts";
 
 const EVERY_SOURCE = ["base64", "url", "file"] as const;
 const SAMPLING = ["temperature", "topP", "seed", "frequencyPenalty", "presencePenalty"] as const;
 const OPENAI_ACCOUNT = ["verbosity", "serviceTier", "user", "cacheKey"] as const;
-const MESSAGE_FIELDS = ["role", "content", "name", "tool_calls"] as const;
+export const MESSAGE_FIELDS = ["role", "content", "name", "tool_calls"] as const;
 const COMPATIBLE_CHAT: ChatDialect = { outputLimit: "max_tokens", reasoningSwitch: "effort" };
 
 const compatible: Dialect = {
@@ -99,7 +26,12 @@ const compatible: Dialect = {
 };
 
 // The chat templates of open models often refuse a system message anywhere but first.
-const local: Dialect = { ...compatible, knobs: [...SAMPLING, "topK"], laterSystem: "never" };
+const local: Dialect = {
+  ...compatible,
+  knobs: [...SAMPLING, "topK"],
+  laterSystem: "never",
+  chat: { ...COMPATIBLE_CHAT, thinkTags: true },
+};
 
 const openai = {
   vendor: "openai",
@@ -108,6 +40,7 @@ const openai = {
   developerRole: true,
   toolSubsets: true,
   caching: "breakpoints",
+  noCacheControl: true,
 } as const;
 
 const anthropic: Dialect = {
@@ -170,6 +103,7 @@ const CHAT_SERVERS = {
     ...compatible,
     knobs: ["temperature", "topP", "seed", "user"],
     jsonMode: "needs_mention",
+    noCacheControl: true,
     chat: { ...COMPATIBLE_CHAT, messageFields: [...MESSAGE_FIELDS, "function_call", "reasoning"] },
   },
   mistral: {
@@ -180,6 +114,7 @@ const CHAT_SERVERS = {
     callId: /^[a-zA-Z0-9]{9}$/,
     callIdLength: 9,
     laterSystem: "never",
+    noCacheControl: true,
     chat: { ...COMPATIBLE_CHAT, noStreamOptions: true, messageFields: [...MESSAGE_FIELDS, "prefix"] },
   },
   google: { ...compatible, vendor: "google", knobs: ["temperature", "topP"], laterSystem: "never" },
@@ -218,6 +153,7 @@ const DIALECTS = {
     knobs: [...SAMPLING, "topK", "serviceTier"],
     maxTemperature: 2,
     maxStopSequences: 5,
+    maxSeed: 2 ** 31 - 1,
     minOutputTokens: 1,
     budgets: "loose",
     toolSubsets: true,
@@ -236,7 +172,10 @@ const DIALECTS = {
   },
 } as const satisfies Record<string, Dialect>;
 
+const compatibleResponses: Dialect = { ...DIALECTS.openaiResponses, noCacheControl: false };
 const geminiDeveloperApi: Dialect = { ...DIALECTS.gemini, showsHostedCalls: true };
+
+const OLLAMA_PORT = /:11434\b/;
 
 /** What the settings say of a provider. */
 export interface Server {
@@ -248,14 +187,23 @@ export interface Server {
 
 export function dialectOf(format: Format, server: Server, modelVendor: string | undefined): Dialect {
   if (format === "gemini") return server.type === "vertex" ? DIALECTS.gemini : geminiDeveloperApi;
-  if (format === "responses") return DIALECTS.openaiResponses;
+  if (format === "responses") {
+    return server.type === "openai-compatible" ? compatibleResponses : DIALECTS.openaiResponses;
+  }
   if (format === "messages") {
     if (server.type === "bedrock") return DIALECTS.anthropicOnBedrock;
     return server.type === "vertex" ? DIALECTS.anthropicOnVertex : DIALECTS.anthropic;
   }
+  return chatDialectOf(server, modelVendor);
+}
+
+function chatDialectOf(server: Server, modelVendor: string | undefined): Dialect {
   if (server.dialect) return CHAT_SERVERS[server.dialect];
   if (server.type !== "openai-compatible") return DIALECTS.openaiChat;
-  const clues = `${server.name} ${server.baseUrl ?? ""}`.toLowerCase().replace(/llama.cpp/, "llamacpp");
+  const clues = `${server.name} ${server.baseUrl ?? ""}`
+    .toLowerCase()
+    .replace(/llama.cpp/, "llamacpp")
+    .replace(OLLAMA_PORT, "ollama");
   const named = CHAT_SERVER_NAMES.find((name) => clues.includes(name));
   if (named) return CHAT_SERVERS[named];
   // An unknown server that offers one of these models passes its maker's demands on.

@@ -20,6 +20,8 @@ export interface ReasoningTraits {
   budget?: { min: number; max: number };
   /** The model decides how long to think from the effort alone. False only where thinking needs a budget. */
   adaptive: boolean;
+  /** The provider turns a budget into a level by itself. */
+  mapsBudget?: boolean;
   /** Whether reasoning can be switched off, by effort `none`, `disabled` or a zero budget. */
   canStop: boolean;
   /** The highest effort that may accompany switched-off reasoning. */
@@ -38,6 +40,10 @@ export interface ReasoningTraits {
 export interface Quirks {
   /** When `temperature`, `top_p` and `top_k` are refused. Those that are `ignored` may still pass through. */
   noSampling?: "ever" | "while_reasoning" | "ignored";
+  /** The provider ignores or maps the settings that the model lacks, so they pass through as they are. */
+  forgiving?: boolean;
+  /** The most tokens that one image is billed as, where that is unusually many. */
+  imageTokens?: number;
   /** Takes an output limit above `maxOutputTokens`, and reaches it over several requests. */
   longDecode?: boolean;
   /** Takes `temperature` or `top_p`, but not both. */

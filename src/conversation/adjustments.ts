@@ -23,6 +23,10 @@ export class Adjustments {
     this.add({ kind: "recovery", field, change });
   }
 
+  foreignReasoning(): void {
+    this.recovery("reasoning", "another model's left out of the history");
+  }
+
   add(adjustment: Adjustment): void {
     if (this.list.length >= MOST_ADJUSTMENTS) return;
     const isKnown = this.list.some(({ field, change }) => field === adjustment.field && change === adjustment.change);

@@ -1,5 +1,5 @@
 // A carrier holds what a client's format cannot say about an assistant turn, in a field that the client echoes.
-// Clients store carriers, so every later version must read this one: see docs/translation.md.
+// Clients store carriers, so every later version must read this one: see docs/reasoning-and-caching.md.
 
 import * as z from "zod";
 import { fastest } from "./compiled-schemas.ts";

@@ -65,12 +65,6 @@ export class DatabaseOutage extends Error {
 export function asGatewayError(error: unknown): GatewayError {
   if (error instanceof GatewayError) return error;
   if (error instanceof DatabaseOutage) return databaseUnavailable(error);
-  return new GatewayError(
-    500,
-    "internal_error",
-    "The gateway failed. Its log has the cause, under this request's id.",
-    {
-      cause: error,
-    },
-  );
+  const message = "The gateway failed. Its log has the cause, under this request's id.";
+  return new GatewayError(500, "internal_error", message, { cause: error });
 }

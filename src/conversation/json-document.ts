@@ -1,11 +1,21 @@
 import { invalidRequest } from "./errors.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "./json.ts";
 
-export const DEEPEST_NESTING = 128;
+const DEEPEST_NESTING = 128;
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const OPENING_BRACE = 0x7b;
+const CLOSING_BRACE = 0x7d;
+const OPENING_BRACKET = 0x5b;
+const CLOSING_BRACKET = 0x5d;
+const SEPARATOR = 0x2c;
+const ZERO = 0x30;
+const NINE = 0x39;
+const SMALL_E = 0x65;
+const CAPITAL_E = 0x45;
+/** A double holds any number of this many digits. */
+const SAFE_DIGITS = 15;
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 /** Where a top-level member lies, from its name to the comma or brace after its value. */
@@ -92,20 +102,21 @@ export class JsonDocument {
       if (code === QUOTE) {
         if (depth === 1) start ??= index;
         index = endOfString(text, index);
-      } else if (code === OPENING_BRACE || code === 0x5b) {
-        if (depth === 0 && code === 0x5b) throw invalidRequest("", "The body must be a JSON object.");
-        if (++depth > DEEPEST_NESTING)
+      } else if (code === OPENING_BRACE || code === OPENING_BRACKET) {
+        if (depth === 0 && code === OPENING_BRACKET) throw invalidRequest("", "The body must be a JSON object.");
+        if (++depth > DEEPEST_NESTING) {
           throw invalidRequest("", `The body is nested over ${DEEPEST_NESTING} levels deep.`);
-      } else if (code === 0x7d || code === 0x5d || code === 0x2c) {
+        }
+      } else if (code === CLOSING_BRACE || code === CLOSING_BRACKET || code === SEPARATOR) {
         if (depth === 1 && start !== undefined) {
           spans.push({ start, end: index });
           start = undefined;
         }
-        if (code !== 0x2c) depth--;
+        if (code !== SEPARATOR) depth--;
         digits = 0;
-      } else if (code >= 0x30 && code <= 0x39) {
-        if (++digits > 15) this.hasLongNumbers = true;
-      } else if ((code | 0x20) === 0x65 && digits > 0) this.hasLongNumbers = true;
+      } else if (code >= ZERO && code <= NINE) {
+        if (++digits > SAFE_DIGITS) this.hasLongNumbers = true;
+      } else if (digits > 0 && (code === SMALL_E || code === CAPITAL_E)) this.hasLongNumbers = true;
     }
     return spans;
   }

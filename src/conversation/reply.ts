@@ -43,7 +43,8 @@ export type ReplyStage = (next: ReplyListener) => ReplyListener;
 
 /** The text that a part's deltas add up to. */
 export function streamedText(part: AssistantPart): string {
-  return part.type === "call" ? part.input : "text" in part ? part.text : "";
+  if (part.type === "call") return part.input;
+  return "text" in part ? part.text : "";
 }
 
 /** Tells a listener of a part that is already complete. */

@@ -11,8 +11,9 @@ export function mapSchema(schema: JsonObject, rewrite: (node: JsonObject) => Jso
     const members = schema[keyword];
     if (!isObject(members)) continue;
     const mapped = Object.entries(members).map(([name, child]) => [name, visit(child)] as const);
-    if (mapped.some(([name, child]) => child !== members[name]))
+    if (mapped.some(([name, child]) => child !== members[name])) {
       node = { ...node, [keyword]: Object.fromEntries(mapped) };
+    }
   }
   for (const keyword of HOLDS_SCHEMAS) {
     const held = schema[keyword];

@@ -85,7 +85,7 @@ export interface SearchPart {
 }
 
 /** A block that means something only to the provider that made it. */
-export interface OpaquePart {
+interface OpaquePart {
   type: "opaque";
   native: Native;
 }

@@ -4,6 +4,7 @@ import { stringifyJson } from "../conversation/json.ts";
 import { addUsage, type Usage } from "../conversation/usage.ts";
 import { type CallBody, type ResponseHeaders, sizeOf } from "../providers/provider.ts";
 import type { Channel } from "../routing/served-model.ts";
+import { recalledBytes } from "../translation/recall.ts";
 import { ReplyFlow } from "../translation/reply-flow.ts";
 import { type TranslateOptions, Translation } from "../translation/translate-request.ts";
 import type { Bill } from "./bill.ts";
@@ -48,7 +49,8 @@ export class Attempt implements CallListener {
   async fitBudget(): Promise<void> {
     const { request, document, size, operation } = this.order;
     if (request.sideModels.length) throw unboundedCost("a tool that consults another model");
-    const outputCap = await this.reserve(document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body)));
+    const bytes = document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body));
+    const outputCap = await this.reserve(bytes + recalledBytes(request.turns, this.options.turns));
     if (outputCap !== undefined && operation === "compact") throw unboundedCost("the provider's own compaction");
     const searchCap = request.webSearch && !request.webSearch.maxUses ? USUAL_SEARCHES : undefined;
     if (outputCap !== undefined || searchCap)

@@ -32,7 +32,9 @@ export async function reserve(
   const { settings, webSearch } = translation.request;
   const window = traits.contextWindow ?? LARGE_WINDOW;
   const asked = settings.maxOutputTokens ?? traits.maxOutputTokens ?? window;
-  const mostByBytes = hasHiddenInput(client) ? Number.POSITIVE_INFINITY : mostInput(client, bytes);
+  const mostByBytes = hasHiddenInput(client)
+    ? Number.POSITIVE_INFINITY
+    : mostInput(client, bytes, traits.quirks.imageTokens);
   const { outputTokens } = await bill.admission.reserve({
     pricing: model.pricing,
     inputTokens: Number.isFinite(mostByBytes) ? Math.min(mostByBytes, traits.contextWindow ?? mostByBytes) : window,

@@ -1,4 +1,5 @@
 import type { Target } from "../catalog/target.ts";
+import type { Adjustments } from "../conversation/adjustments.ts";
 import type { Provenance } from "../conversation/carrier.ts";
 import type { GatewayError } from "../conversation/errors.ts";
 import type { JsonObject } from "../conversation/json.ts";
@@ -29,7 +30,7 @@ export interface ProviderHalf {
   writeRequest(request: Request, target: Target): JsonObject;
   /** The beta features that a request needs. */
   betas?(request: Request): string[];
-  replyReader(reply: ReplyBuilder): ReplyReader;
+  replyReader(reply: ReplyBuilder, request: Request, target: Target): ReplyReader;
 }
 
 /** What Gemini puts in the URL and the others in the body. */
@@ -97,4 +98,5 @@ export interface Mending {
   dropReasoning: boolean;
   /** The history without them. Gemini, which cannot drop them itself, keeps those that these turns still hold. */
   keptTurns: readonly Turn[];
+  adjustments: Adjustments;
 }

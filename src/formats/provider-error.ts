@@ -84,7 +84,8 @@ function classify(status: number, words: string): string | undefined {
 }
 
 function defaultCode(status: number): string {
-  return status >= 500 ? "upstream_error" : status === 404 ? "not_found" : "invalid_request";
+  if (status >= 500) return "upstream_error";
+  return status === 404 ? "not_found" : "invalid_request";
 }
 
 function retryDelayOf(error: JsonObject): number | undefined {

@@ -37,3 +37,9 @@ export class ReasoningMemory {
     return recalled;
   }
 }
+
+/** At most how many bytes `recall` has added to the turns that the client sent. */
+export function recalledBytes(given: readonly Turn[], recalled = given): number {
+  const restored = recalled.filter((turn, position) => turn !== given[position]);
+  return restored.length ? Buffer.byteLength(stringifyJson(restored)) : 0;
+}

@@ -107,7 +107,8 @@ export class ReplyFlow {
     const ending = stoppedAt ? { reason: "stop_sequence" as const, stopSequence: stoppedAt } : this.built.ending;
     const reply: Reply = { reason: "stop", ...ending, parts, usage };
     // Providers disagree on whether calls are a reason to stop, so the calls themselves decide.
-    if (reply.reason === "stop" && parts.some((part) => part.type === "call")) reply.reason = "tool_calls";
+    const hasStopped = reply.reason === "stop" || reply.reason === "stop_sequence";
+    if (hasStopped && parts.some((part) => part.type === "call")) reply.reason = "tool_calls";
     if (this.isRelay) this.releaseHeld();
     else this.writer.finish(reply);
     return { reply, relayed: this.relayed };
@@ -139,7 +140,8 @@ export class ReplyFlow {
           }),
         }
       : undefined;
-    return CODECS[this.translation.target.dialect.format].provider.replyReader(this.built);
+    const { request, target } = this.translation;
+    return CODECS[target.dialect.format].provider.replyReader(this.built, request, target);
   }
 
   private readEvent(event: string | undefined, data: string): void {

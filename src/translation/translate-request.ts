@@ -1,5 +1,5 @@
 import { Bindings, recoverUnbound, withoutReasoning } from "../adapt/binding.ts";
-import { checkCacheMarks, fitCaching } from "../adapt/caching.ts";
+import { checkCacheMarks, fitCaching, hasCacheControl } from "../adapt/caching.ts";
 import { type FitOptions, Fitting } from "../adapt/fitting.ts";
 import { fitHistory } from "../adapt/history.ts";
 import { refusedCallIds } from "../adapt/names.ts";
@@ -16,7 +16,9 @@ import { asObject } from "../conversation/loose.ts";
 import type { ClientRequest, Request } from "../conversation/request.ts";
 import type { Binding, Part, Turn } from "../conversation/turns.ts";
 import { CODECS } from "../formats/index.ts";
-import type { Recovery } from "./recovery.ts";
+import { withoutCacheControl } from "../formats/openai/cache-control.ts";
+import { meetDemand } from "./demands.ts";
+import { type Recovery, recover } from "./recovery.ts";
 
 export interface TranslateOptions extends FitOptions {
   /** The client's turns with remembered reasoning put back, and their fingerprints. */
@@ -40,33 +42,27 @@ export class Translation implements Provenance {
   readonly hasOwnBindingRule: boolean;
   private bindings?: Bindings;
 
-  constructor(client: ClientRequest, target: Target, options: TranslateOptions = {}) {
+  constructor(client: ClientRequest, given: Target, options: TranslateOptions = {}) {
+    const demands = options.recoveries?.filter((recovery) => typeof recovery === "object") ?? [];
+    const target = demands.reduce(meetDemand, given);
     const { format, caching } = target.dialect;
+    const { provider } = CODECS[format];
     const needsStopWatch = client.settings.stop?.length && target.traits.quirks.noStopSequences && !client.obstacle;
-    const codec = CODECS[format];
-    const { turns = client.turns, recoveries = [] } = options;
     this.target = target;
     this.fitting = new Fitting(target, options, client.format === format && !needsStopWatch);
     this.hasOwnBindingRule = this.passThrough && asObject(client.body.thinking).block_binding !== undefined;
+    for (const { change } of demands) if (change) this.fitting.adjustments.recovery("dialect", change);
     if (caching === "prefix" || caching === "marks") checkCacheMarks(client);
 
     if (this.passThrough) {
-      this.request = this.fitOwnFormat(client, recoveries, options.unbound);
-      this.members = codec.mend(client, target, {
-        settings: this.request.settings,
-        searchCap: capSearches(client.webSearch, this.fitting) === client.webSearch ? undefined : options.searchCap,
-        turns,
-        callIds: target.dialect.vendor ? refusedCallIds(turns, target.dialect) : new Map(),
-        dropReasoning: this.request.turns !== client.turns,
-        keptTurns: this.request.turns,
-      });
-      this.betas = this.request.settings.reasoning?.dropUnbound
-        ? (codec.provider.betas?.({ ...this.request, turns: [] }) ?? [])
-        : [];
+      this.request = this.fitOwnFormat(client, options);
+      this.members = this.mend(client, options);
+      const dropsUnbound = this.request.settings.reasoning?.dropUnbound;
+      this.betas = (dropsUnbound && provider.betas?.({ ...this.request, turns: [] })) || [];
     } else {
       this.request = this.fitOtherFormat(client, options);
-      this.members = codec.provider.writeRequest(this.request, target);
-      this.betas = codec.provider.betas?.(this.request) ?? [];
+      this.members = provider.writeRequest(this.request, target);
+      this.betas = provider.betas?.(this.request) ?? [];
     }
   }
 
@@ -82,14 +78,32 @@ export class Translation implements Provenance {
     return this.bindings?.forReply();
   }
 
-  private fitOwnFormat(client: ClientRequest, recoveries: readonly Recovery[], unbound?: Set<number>): Request {
+  private mend(client: ClientRequest, { turns = client.turns, searchCap }: TranslateOptions): JsonObject {
+    const { target, fitting, request } = this;
+    const { dialect } = target;
+    const changes = CODECS[client.format].mend(client, target, {
+      settings: request.settings,
+      searchCap: capSearches(client.webSearch, fitting) === client.webSearch ? undefined : searchCap,
+      turns,
+      callIds: dialect.vendor ? refusedCallIds(turns, dialect) : new Map(),
+      dropReasoning: request.turns !== client.turns,
+      keptTurns: request.turns,
+      adjustments: fitting.adjustments,
+    });
+    if (!dialect.noCacheControl || !hasCacheControl(client)) return changes;
+    fitting.adjustments.leftOut("cache_control");
+    return withoutCacheControl(client.body, changes);
+  }
+
+  private fitOwnFormat(client: ClientRequest, { recoveries = [], unbound }: TranslateOptions): Request {
     const { fitting } = this;
+    const { vendor, quirks } = this.target.traits;
     // Of a model outside the catalog nothing is known that the client does not know better.
-    const mayChange = this.target.traits.vendor || fitting.options.think || fitting.options.outputCap !== undefined;
+    const mayChange = (vendor && !quirks.forgiving) || fitting.options.think || fitting.options.outputCap !== undefined;
     const settings = mayChange ? fitSettings(client, fitting) : client.settings;
-    const isForeign = (part: Part) => part.type === "reasoning" && part.native && part.native.origin !== this.origin;
+    const isForeign = (part: Part) => part.type === "reasoning" && fitting.isForeign(part.native);
     if (client.translatedHistory && client.turns.some(({ parts }) => parts.some(isForeign))) {
-      fitting.adjustments.recovery("reasoning", "another model's left out of the history");
+      fitting.adjustments.foreignReasoning();
     }
     const request = settings === client.settings ? client : { ...client, settings };
     const isKnownEdit = unbound && !this.hasOwnBindingRule;
@@ -117,17 +131,4 @@ export class Translation implements Provenance {
     request = fitHistory(request, client.format, fitting);
     return fitCaching(request, fitting);
   }
-}
-
-function recover(given: Request, recoveries: readonly Recovery[], fitting: Fitting): Request {
-  let request = given;
-  if (recoveries.includes("unbound")) request = recoverUnbound(request, "all", fitting);
-  if (recoveries.includes("signatures")) request = withoutReasoning(request, "all", fitting);
-  const refused = recoveries.includes("reasoning")
-    ? "reasoning"
-    : recoveries.includes("summary") && "reasoning.summary";
-  if (!refused) return request;
-  fitting.adjustments.hint(refused, "left out, as the provider refused it");
-  const reasoning = refused === "reasoning" ? undefined : { ...request.settings.reasoning, show: undefined };
-  return { ...request, settings: { ...request.settings, reasoning } };
 }

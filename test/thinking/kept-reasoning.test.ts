@@ -83,9 +83,6 @@ test("a budget model that has lost its loop's thinking goes on without, and the 
 describe.each(FORMATS.flatMap((client) => ["messages", "gemini"].map((upstream) => [client, upstream])))(
   "a %s client on a prefix-bound %s model",
   (client, upstream) => {
-    /** A client of the model's own format sends bare signatures, so only the provider can tell that they no longer hold. */
-    const expectedRefusals = (requests) => (client === upstream ? requests : 0);
-
     async function toolTurnThenTextTurn() {
       const talk = start(client, MODELS[upstream]);
       const { calls } = await talk.ask("the weather");
@@ -110,7 +107,8 @@ describe.each(FORMATS.flatMap((client) => ["messages", "gemini"].map((upstream) 
       await stack.restart();
       const { text } = await talk.answer((await talk.ask("more weather")).calls, () => "warm");
       expect(text).toBe("On more weather");
-      expect(stack.sim.refusals()).toHaveLength(expectedRefusals(2));
+      // A client of the model's own format sends bare signatures, so the provider has to tell of the edit once.
+      expect(stack.sim.refusals()).toHaveLength(client === upstream ? 1 : 0);
       expect(await lastAdjustments()).toMatchObject([{ kind: "recovery", field: "reasoning" }]);
     });
 

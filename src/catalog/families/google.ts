@@ -12,7 +12,19 @@ const fromLow = ["low", "medium", "high"] as const;
 const fromMinimal = ["minimal", ...fromLow] as const;
 
 function levels(efforts: readonly Effort[]): ReasoningTraits {
-  return { efforts, adaptive: true, canStop: false, byDefault: true, hiddenByDefault: true, signsCalls: true };
+  return {
+    efforts,
+    adaptive: true,
+    canStop: false,
+    byDefault: true,
+    hiddenByDefault: true,
+    signsCalls: true,
+    mapsBudget: true,
+  };
+}
+
+function boundLevels(efforts: readonly Effort[]): ReasoningTraits {
+  return { ...levels(efforts), mapsBudget: false, prefixBound: true };
 }
 
 function budget(min: number, max: number): ReasoningTraits {
@@ -31,13 +43,13 @@ export const google: VendorModels = {
     {
       ids: ["gemini-4-argon", "gemini-4-carbon"],
       ...common,
-      reasoning: { ...levels(fromLow), prefixBound: true },
+      reasoning: boundLevels(fromLow),
       quirks: gemini4,
     },
     {
       ids: ["gemini-4-neon", "gemini-4-hydrogen"],
       ...common,
-      reasoning: { ...levels([...fromLow, "xhigh"]), prefixBound: true },
+      reasoning: boundLevels([...fromLow, "xhigh"]),
       quirks: gemini4,
     },
     { ids: ["gemini-3.8-flash", "gemini-3.7-flash"], ...common, reasoning: levels(fromLow), quirks: gemini37 },

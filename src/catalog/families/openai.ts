@@ -24,7 +24,7 @@ function reasons(when: "always" | "by default" | "on request", efforts: readonly
 const reasoner: Quirks = { noSampling: "ever", noPenalties: true, noStopSequences: true, noLegacyMaxTokens: true };
 const gpt5: Quirks = { ...reasoner, verbosity: true, cacheRetention: true };
 const gpt51: Quirks = { ...gpt5, noSampling: "while_reasoning" };
-const gpt54: Quirks = { ...gpt51, noChatTools: "while_reasoning" };
+const gpt54: Quirks = { ...gpt51, noChatTools: "while_reasoning", imageTokens: 40_000 };
 const gpt56: Quirks = { ...gpt54, cacheBreakpoints: true };
 const gpt6: Quirks = { ...gpt56, cacheRetention: false };
 
@@ -87,7 +87,8 @@ export const openai: VendorModels = {
       maxOutputTokens: 32_768,
       quirks: { cacheRetention: true },
     },
-    { ids: ["gpt-4o", "gpt-4o-mini"], media, quirks: {} },
+    { ids: ["gpt-4o"], media, quirks: {} },
+    { ids: ["gpt-4o-mini"], media, quirks: { imageTokens: 48_169 } },
     { ids: ["gpt-4o-2024-05-13"], media: ["image"], maxOutputTokens: 4096, quirks: { noOutputSchema: true } },
     {
       ids: ["gpt-4o-search-preview"],

@@ -33,8 +33,9 @@ export class ChunkRepair {
       Object.assign(delta, flattened(asObjects(delta.content)));
       isChanged = true;
     }
-    if (delta.tool_calls)
+    if (delta.tool_calls) {
       for (const call of asObjects(delta.tool_calls)) isChanged = this.repairCall(call) || isChanged;
+    }
     return isChanged;
   }
 

@@ -9,6 +9,6 @@ import { writeRequest } from "./write-request.ts";
 /** OpenAI Chat Completions, and the servers that imitate it. */
 export const chat: Codec = {
   client: { readRequest, replyWriter: (context, send) => new ChatWriter(context, send), writeError },
-  provider: { writeRequest, replyReader: (reply) => new ChatReader(reply) },
+  provider: { writeRequest, replyReader: (reply, request, target) => new ChatReader(reply, request, target) },
   mend,
 };

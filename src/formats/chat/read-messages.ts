@@ -7,6 +7,7 @@ import {
   type AssistantTurn,
   type CallPart,
   type MediaPart,
+  type Native,
   type TextPart,
   type Turn,
   textPart,
@@ -61,8 +62,9 @@ function readMessage(message: JsonObject, path: string, reading: Reading): Turn 
       parts: [{ type: "result", callId: tool_call_id, parts, isError: is_error ?? undefined, cache }],
     };
   }
-  if (role === "function")
+  if (role === "function") {
     return reading.obstacle(`${path}.role`, "is not translated. Use tool_calls and the role tool.");
+  }
   if (role !== "user" && role !== "system" && role !== "developer") {
     throw invalidRequest(
       `${path}.role`,
@@ -75,8 +77,9 @@ function readMessage(message: JsonObject, path: string, reading: Reading): Turn 
   if (last && cache_control) last.cache = readCacheControl(cache_control);
   if (name) reading.adjustments.leftOut("messages.name");
   if (role === "user") return { role, parts };
-  if (parts.some((part) => part.type !== "text"))
+  if (parts.some((part) => part.type !== "text")) {
     reading.obstacle(`${path}.content`, "a system message can hold only text.");
+  }
   return { role, parts: parts.filter((part) => part.type === "text") };
 }
 
@@ -131,15 +134,18 @@ function readAssistant(message: JsonObject, path: string, reading: Reading): Ass
   if (message.name) reading.adjustments.leftOut("messages.name");
   if (message.function_call || message.audio) reading.nativeOnly(path, "a message with function_call or audio");
 
-  for (const part of readContent(fields.content, path, reading))
+  for (const part of readContent(fields.content, path, reading)) {
     if (part.type !== "text" || part.text) turn.parts.push(part);
+  }
   for (const part of readContent(fields.images, path, reading)) turn.parts.push(part);
   if (fields.refusal) turn.parts.push({ type: "refusal", text: fields.refusal });
-  for (const [index, call] of (fields.tool_calls ?? []).entries())
+  for (const [index, call] of (fields.tool_calls ?? []).entries()) {
     turn.parts.push(readCall(call, `${path}.tool_calls[${index}]`));
+  }
   const last = turn.parts.at(-1);
-  if (fields.cache_control && (last?.type === "text" || last?.type === "call"))
+  if (fields.cache_control && (last?.type === "text" || last?.type === "call")) {
     last.cache = readCacheControl(fields.cache_control);
+  }
   return turn;
 }
 
@@ -147,23 +153,24 @@ function readAssistant(message: JsonObject, path: string, reading: Reading): Ass
 function readReasoningDetails(details: JsonObject[], turn: AssistantTurn, reading: Reading): void {
   let text = "";
   for (const detail of details) {
-    const { signature, data, format } = detail;
+    const { signature, data } = detail;
     text += asText(detail.thinking ?? detail.text);
     // OpenRouter's signature without its text is the last delta of a stream, and is refused as it stands.
     const isFragment = detail.type === "reasoning.text" && !text && !isCarrier(signature);
     if ((!signature && !data) || isFragment) continue;
     if (!reading.takeCarrier(turn, signature ?? data)) {
-      const isClaude = format
-        ? asText(format).startsWith("anthropic")
-        : Boolean(signature) || detail.type === "redacted_thinking";
-      const native = {
-        origin: isClaude ? "messages:anthropic" : "chat:unknown",
-        data: signature ? { signature } : { redacted: data },
-      };
-      turn.parts.push({ type: "reasoning", text, native });
+      turn.parts.push({ type: "reasoning", text, native: nativeOf(detail) });
     }
     text = "";
   }
+}
+
+function nativeOf({ type, format, signature, data }: JsonObject): Native {
+  const isClaude = format ? asText(format).startsWith("anthropic") : signature || type === "redacted_thinking";
+  return {
+    origin: isClaude ? "messages:anthropic" : "chat:unknown",
+    data: signature ? { signature } : { redacted: data },
+  };
 }
 
 const functionCall = z.object({

@@ -1,7 +1,9 @@
+import type { Target } from "../../catalog/target.ts";
 import { isObject, type JsonObject } from "../../conversation/json.ts";
 import { asList, asObject, asObjects, asText } from "../../conversation/loose.ts";
 import type { FinishReason } from "../../conversation/reply.ts";
 import type { ReplyBuilder } from "../../conversation/reply-builder.ts";
+import type { Request } from "../../conversation/request.ts";
 import type { Citation } from "../../conversation/turns.ts";
 import type { Frame, ReplyReader } from "../codec.ts";
 import { inlineSourceOf } from "../media.ts";
@@ -9,6 +11,7 @@ import { readCitation } from "../openai/citations.ts";
 import { readUsage } from "../openai/usage.ts";
 import { failedGeneration, readProviderError } from "../provider-error.ts";
 import { CallFragments } from "./call-fragments.ts";
+import { ThinkTags } from "./think-tags.ts";
 
 const FINISH_REASONS = new Map<string, FinishReason>([
   ["length", "length"],
@@ -20,6 +23,8 @@ const FAILURES = new Set(["error", "abort", "insufficient_system_resource", "net
 export class ChatReader implements ReplyReader {
   private readonly reply: ReplyBuilder;
   private readonly calls: CallFragments;
+  private readonly stopSequences: string[] | undefined;
+  private readonly tags: ThinkTags | undefined;
   /** Content that arrived in the middle of a call. */
   private readonly postponed: JsonObject[] = [];
   /** Perplexity lists its sources once for the whole reply. */
@@ -29,7 +34,9 @@ export class ChatReader implements ReplyReader {
   private serviceTier?: unknown;
   private sawDone = false;
 
-  constructor(reply: ReplyBuilder) {
+  constructor(reply: ReplyBuilder, { settings }: Request, { dialect }: Target) {
+    this.stopSequences = settings.stop;
+    this.tags = dialect.chat?.thinkTags ? new ThinkTags(reply) : undefined;
     this.reply = reply;
     this.calls = new CallFragments(reply);
   }
@@ -49,6 +56,7 @@ export class ChatReader implements ReplyReader {
     // Some servers never name a finish reason, and still close the stream in good order.
     if (this.sawDone && reply.hasFinalUsage) reply.ending ??= { reason: "stop" };
     if (!reply.ending) return false;
+    this.tags?.flush();
     for (const url of this.sources) reply.cite({ url: asText(url), title: "", start: 0, end: 0 });
     this.calls.flush();
     for (const message of this.postponed) this.readContent(message);
@@ -76,19 +84,30 @@ export class ChatReader implements ReplyReader {
       else this.postponed.push(message);
     }
     if (message.annotations || this.citations.length) this.readAnnotations(message.annotations);
-    if (message.tool_calls) for (const fragment of asObjects(message.tool_calls)) this.calls.add(fragment, isWhole);
+    if (message.tool_calls) this.readCalls(asObjects(message.tool_calls), isWhole);
     this.extra = message.extra_content ?? this.extra;
 
     const reason = asText(choice.finish_reason);
     if (FAILURES.has(reason)) throw failedGeneration(reason);
-    if (reason) this.reply.ending = { reason: FINISH_REASONS.get(reason) ?? "stop" };
+    if (!reason) return;
+    // vLLM and SGLang say which stop sequence they met.
+    const stopSequence = reason === "stop" && asText(choice.stop_reason ?? choice.matched_stop);
+    const isAsked = stopSequence && this.stopSequences?.includes(stopSequence);
+    this.reply.ending = isAsked
+      ? { reason: "stop_sequence", stopSequence }
+      : { reason: FINISH_REASONS.get(reason) ?? "stop" };
+  }
+
+  private readCalls(fragments: JsonObject[], isWhole: boolean): void {
+    if (fragments.length) this.tags?.flush();
+    for (const fragment of fragments) this.calls.add(fragment, isWhole);
   }
 
   private readContent(message: JsonObject): void {
     const { reply } = this;
     const { content } = message;
     this.readReasoning(message);
-    if (typeof content === "string") reply.text(content);
+    if (typeof content === "string") (this.tags ?? reply).text(content);
     else for (const block of asObjects(content)) this.readBlock(block);
     reply.refusal(asText(message.refusal));
     for (const image of asObjects(message.images)) {

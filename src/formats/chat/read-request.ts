@@ -99,12 +99,14 @@ export function readRequest(body: JsonObject): ClientRequest {
 function noteUntranslatable(fields: Fields, reading: Reading): void {
   reading.several("n", fields.n);
   if (fields.logprobs) reading.nativeOnly("logprobs", "asking for log probabilities");
-  if (fields.audio || fields.modalities?.includes("audio"))
+  if (fields.audio || fields.modalities?.includes("audio")) {
     reading.nativeOnly(fields.audio ? "audio" : "modalities", "audio output");
+  }
   if (fields.functions?.length) reading.obstacle("functions", "is not translated. Declare them under tools.");
   if (fields.store) reading.adjustments.leftOut("store");
-  if (fields.web_search_options?.search_context_size)
+  if (fields.web_search_options?.search_context_size) {
     reading.adjustments.leftOut("web_search_options.search_context_size");
+  }
 }
 
 /** Several servers' switches are understood. The first one given decides. */

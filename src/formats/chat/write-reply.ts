@@ -42,9 +42,9 @@ export class ChatWriter implements ReplyWriter {
   open(part: AssistantPart): void {
     if (!this.send) return;
     this.part = part;
-    if (part.type === "call")
+    if (part.type === "call") {
       this.sendDelta({ tool_calls: [{ index: ++this.callIndex, ...writeCall({ ...part, input: "" }) }] });
-    else if (part.type === "media") this.sendDelta({ images: writeImages([part]) });
+    } else if (part.type === "media") this.sendDelta({ images: writeImages([part]) });
     else this.begin();
   }
 
@@ -79,8 +79,9 @@ export class ChatWriter implements ReplyWriter {
     // Some clients join the deltas' strings and others keep the last delta, so one last delta holds the whole carrier.
     if (signature) this.sendDelta({ reasoning_details: { type: "thinking", thinking: "", signature } });
     this.sendChoice("{}", `"${finishReason}"`);
-    if (this.wantsUsage)
+    if (this.wantsUsage) {
       this.send(undefined, `${this.envelope}[],"usage":${JSON.stringify(this.writeUsage(reply.usage))}}`);
+    }
     this.send(undefined, "[DONE]");
   }
 

@@ -2,10 +2,19 @@ import type { Target } from "../../catalog/target.ts";
 import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import { asList, asText } from "../../conversation/loose.ts";
 import type { Reasoning, Request, Settings, Tool, ToolChoice } from "../../conversation/request.ts";
-import { type AssistantTurn, callsOf, type MediaPart, type TextPart, type Turn } from "../../conversation/turns.ts";
+import {
+  type AssistantTurn,
+  callsOf,
+  isSystem,
+  type MediaPart,
+  type TextPart,
+  type Turn,
+  textOf,
+} from "../../conversation/turns.ts";
 import { withMembers } from "../../conversation/with-members.ts";
 import { urlOf } from "../media.ts";
 import { BREAKPOINT, writeEffort, writeSchemaFormat, writeSharedFields } from "../openai/fields.ts";
+import { IN_TAGS, inTags } from "./think-tags.ts";
 import { writeCall } from "./write-reply.ts";
 
 export function writeRequest(request: Request, target: Target): JsonObject {
@@ -65,6 +74,10 @@ function writeTurn(turn: Turn, messages: JsonObject[], hasTools: boolean, target
     messages.push(writeAssistant(turn, hasTools, target));
     return;
   }
+  if (isSystem(turn)) {
+    if (turn.parts.length) messages.push({ role: turn.role, content: writeTexts(turn.parts, target) });
+    return;
+  }
   const content: (TextPart | MediaPart)[] = [];
   for (const part of turn.parts) {
     if (part.type !== "result") {
@@ -74,9 +87,15 @@ function writeTurn(turn: Turn, messages: JsonObject[], hasTools: boolean, target
     const texts = part.parts.filter((inner) => inner.type === "text");
     const last = texts.pop();
     if (last) texts.push(part.cache ? { ...last, cache: part.cache } : last);
-    messages.push({ role: "tool", tool_call_id: part.callId, content: writeContent(texts, target) });
+    messages.push({ role: "tool", tool_call_id: part.callId, content: writeTexts(texts, target) });
   }
   if (content.length) messages.push({ role: turn.role, content: writeContent(content, target) });
+}
+
+/** Many compatible servers take only a string as system text or as a tool's result. */
+function writeTexts(parts: readonly TextPart[], target: Target): string | JsonObject[] {
+  const takesList = target.dialect.vendor === "openai" || parts.some((part) => part.cache);
+  return takesList ? writeContent(parts, target) : textOf(parts, "\n\n");
 }
 
 function writeContent(parts: readonly (TextPart | MediaPart)[], { dialect }: Target): string | JsonObject[] {
@@ -96,10 +115,8 @@ function writeMedia({ kind, source, name, detail }: MediaPart): JsonObject {
   if (source.type === "file") return { type: "file", file: { file_id: source.id } };
   if (kind === "image") return { type: "image_url", image_url: { url: urlOf(source), detail } };
   if (kind === "audio" && source.type === "base64") {
-    return {
-      type: "input_audio",
-      input_audio: { data: source.data, format: /wav/.test(source.mediaType) ? "wav" : "mp3" },
-    };
+    const format = source.mediaType.replace(/^audio\/(?:x-)?/, "").replace("mpeg", "mp3");
+    return { type: "input_audio", input_audio: { data: source.data, format } };
   }
   return { type: "file", file: { filename: name ?? "document.pdf", file_data: urlOf(source) } };
 }
@@ -118,7 +135,10 @@ function writeAssistant(turn: AssistantTurn, hasTools: boolean, target: Target):
 
 function spokenText({ parts }: AssistantTurn): string {
   let text = "";
-  for (const part of parts) if (part.type === "text" || part.type === "refusal") text += part.text;
+  for (const part of parts) {
+    if (part.type === "text" || part.type === "refusal") text += part.text;
+    else if (part.type === "reasoning" && part.native?.data.field === IN_TAGS) text += inTags(part.text);
+  }
   return text;
 }
 
@@ -150,7 +170,8 @@ export function echoReasoning({ parts }: AssistantTurn, hasTools: boolean, { dia
     if (extra) members.extra_content = extra;
   }
   if (entries.length) members.reasoning_details = entries;
-  return members;
+  const allowed = dialect.chat?.messageFields;
+  return allowed ? Object.fromEntries(Object.entries(members).filter(([name]) => allowed.includes(name))) : members;
 }
 
 function writeTool(tool: Tool, { dialect }: Target): JsonObject {

@@ -24,8 +24,9 @@ export function writeError(error: GatewayError): { status: number; body: unknown
   const details: unknown[] = [
     { "@type": "type.googleapis.com/google.rpc.ErrorInfo", reason: error.code, domain: "dragoman", metadata },
   ];
-  if (retryAfter !== undefined)
+  if (retryAfter !== undefined) {
     details.push({ "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: `${Math.ceil(retryAfter)}s` });
+  }
   const name = STATUS_NAMES[status] ?? (status < 500 ? "INVALID_ARGUMENT" : "INTERNAL");
   return { status, body: { error: { code: status, message: error.message, status: name, details } } };
 }

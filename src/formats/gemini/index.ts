@@ -9,6 +9,6 @@ import { writeRequest } from "./write-request.ts";
 /** Gemini generateContent. */
 export const gemini: Codec = {
   client: { readRequest, replyWriter: (context, send) => new GeminiWriter(context, send), writeError },
-  provider: { writeRequest, replyReader: (reply) => new GeminiReader(reply) },
+  provider: { writeRequest, replyReader: (reply, request) => new GeminiReader(reply, request) },
   mend,
 };

@@ -16,17 +16,18 @@ export function applyPartialArg(args: JsonObject, fragment: JsonObject): void {
     if (Array.isArray(holder) && typeof step === "string") return;
     const next = steps[position + 1];
     const existing = own(holder, step);
-    const leaf =
-      typeof fragment.stringValue === "string"
-        ? asText(existing) + fragment.stringValue
-        : (fragment.numberValue ?? fragment.boolValue ?? null);
-    const child = typeof existing === "object" && existing !== null ? existing : typeof next === "number" ? [] : {};
+    const fresh = typeof next === "number" ? [] : {};
+    const child = typeof existing === "object" && existing !== null ? existing : fresh;
     Object.defineProperty(holder, step, {
-      value: next === undefined ? leaf : child,
+      value: next === undefined ? leafOf(fragment, existing) : child,
       enumerable: true,
       writable: true,
       configurable: true,
     });
     holder = child;
   }
+}
+
+function leafOf({ stringValue, numberValue, boolValue }: JsonObject, soFar: unknown): unknown {
+  return typeof stringValue === "string" ? asText(soFar) + stringValue : (numberValue ?? boolValue ?? null);
 }

@@ -85,8 +85,9 @@ export class Contents {
       const standard = data.includes("-") || data.includes("_") ? Buffer.from(data, "base64").toString("base64") : data;
       return { type: "media", kind: kindOf(mimeType), source: { type: "base64", mediaType: mimeType, data: standard } };
     }
-    if (!part.fileData)
+    if (!part.fileData) {
       return this.reading.nativeOnly(path, `a part with ${Object.keys(part).join(" and ") || "no data"}`);
+    }
     const { mimeType, fileUri } = check(fileData, part.fileData, `${path}.fileData`);
     const mediaType = mimeType ?? mediaTypeOfName(fileUri);
     const source = GOOGLE_FILE.test(fileUri)
@@ -162,7 +163,9 @@ class Unanswered {
   constructor(calls: readonly CallPart[]) {
     for (const call of calls.toReversed()) {
       this.byId.set(call.id, call);
-      if (!this.byName.get(call.name)?.push(call)) this.byName.set(call.name, [call]);
+      const namesakes = this.byName.get(call.name) ?? [];
+      namesakes.push(call);
+      this.byName.set(call.name, namesakes);
     }
   }
 

@@ -3,6 +3,7 @@ import { isObject, type JsonObject, stringifyJson } from "../../conversation/jso
 import { asList, asObject, asObjects, asText } from "../../conversation/loose.ts";
 import type { FinishReason } from "../../conversation/reply.ts";
 import type { ReplyBuilder } from "../../conversation/reply-builder.ts";
+import type { Request } from "../../conversation/request.ts";
 import type { Native } from "../../conversation/turns.ts";
 import { count, isCount } from "../../conversation/usage.ts";
 import type { Frame, ReplyReader } from "../codec.ts";
@@ -25,10 +26,14 @@ export class GeminiReader implements ReplyReader {
   private args?: JsonObject;
   /** A signature on an empty part. It waits, because the citations of the text before it may still come. */
   private loneSignature?: unknown;
+  /** The calls after a text wait for the same reason, where the model can search. */
+  private readonly waiting: JsonObject[] = [];
+  private readonly canSearch: boolean;
   private hasUsage = false;
 
-  constructor(reply: ReplyBuilder) {
+  constructor(reply: ReplyBuilder, { webSearch }: Request) {
     this.reply = reply;
+    this.canSearch = webSearch !== undefined;
   }
 
   event({ json }: Frame): void {
@@ -54,6 +59,7 @@ export class GeminiReader implements ReplyReader {
     const { reply } = this;
     if (!reply.ending) return false;
     const searches = readGrounding(this.grounding, reply);
+    this.readWaiting();
     this.settle();
     for (const search of searches) reply.add(search);
     reply.usage.webSearches = searches.length;
@@ -62,7 +68,7 @@ export class GeminiReader implements ReplyReader {
   }
 
   private readCandidate(candidate: JsonObject, body: JsonObject): void {
-    for (const part of asList(asObject(candidate.content).parts)) this.readPart(asObject(part));
+    for (const part of asList(asObject(candidate.content).parts)) this.receive(asObject(part));
     if (candidate.groundingMetadata) Object.assign(this.grounding, asObject(candidate.groundingMetadata));
     const stated = asText(candidate.finishReason);
     if (!stated || stated === "FINISH_REASON_UNSPECIFIED") return;
@@ -71,6 +77,19 @@ export class GeminiReader implements ReplyReader {
     const failure = FILTERED.test(stated) ? undefined : stated;
     const resumeToken = asText(candidate.continuationToken ?? body.continuationToken) || undefined;
     this.reply.ending = reason ? { reason, resumeToken } : { reason: "filtered", explanation, failure };
+  }
+
+  private receive(part: JsonObject): void {
+    const mayFollowCited = this.canSearch && this.reply.current?.type === "text";
+    if (mayFollowCited && !part.text && (part.functionCall || this.waiting.length)) this.waiting.push(part);
+    else {
+      if (this.waiting.length) this.readWaiting();
+      this.readPart(part);
+    }
+  }
+
+  private readWaiting(): void {
+    for (const part of this.waiting.splice(0)) this.readPart(part);
   }
 
   private readPart(part: JsonObject): void {
@@ -82,19 +101,15 @@ export class GeminiReader implements ReplyReader {
     else if (text !== undefined || (signature && Object.keys(part).length === 1)) {
       if (signature) this.settle();
       this.loneSignature ??= signature;
-    } else {
-      this.settle();
-      const { mimeType, data } = asObject(part.inlineData);
-      const mediaType = asText(mimeType);
-      if (data)
-        reply.add({
-          type: "media",
-          kind: kindOf(mediaType),
-          source: { type: "base64", mediaType, data: asText(data) },
-          native,
-        });
-      else reply.opaque({ toolCall: part.toolCall, toolResponse: part.toolResponse, signature });
-    }
+    } else this.readOther(part, native);
+  }
+
+  private readOther({ inlineData, toolCall, toolResponse, thoughtSignature }: JsonObject, native?: Native): void {
+    this.settle();
+    const { mimeType, data } = asObject(inlineData);
+    const source = { type: "base64" as const, mediaType: asText(mimeType), data: asText(data) };
+    if (data) this.reply.add({ type: "media", kind: kindOf(source.mediaType), source, native });
+    else this.reply.opaque({ toolCall, toolResponse, signature: thoughtSignature });
   }
 
   private readText(text: string, isThought: boolean, signature: unknown): void {

@@ -97,8 +97,9 @@ function readGeneration(config: Generation, reading: Reading): Settings {
   reading.leaveOutOthers(config, generationFields, "generationConfig.");
   reading.several("generationConfig.candidateCount", config.candidateCount);
   if (config.responseLogprobs) reading.nativeOnly("generationConfig.responseLogprobs", "asking for log probabilities");
-  if (config.responseFormat)
+  if (config.responseFormat) {
     reading.obstacle("generationConfig.responseFormat", "is not translated. Use responseJsonSchema.");
+  }
   if (config.responseModalities?.some((modality) => modality.toUpperCase() !== "TEXT")) {
     reading.nativeOnly("generationConfig.responseModalities", "output other than text");
   }
@@ -164,8 +165,9 @@ function readTools(groups: JsonObject[], isValidated: boolean, reading: Reading)
       const path = `tools[${index}].${kind}`;
       if (!value) continue;
       if (kind === "functionDeclarations") {
-        for (const [position, raw] of check(messages, value, path).entries())
+        for (const [position, raw] of check(messages, value, path).entries()) {
           tools.push(readFunction(raw, `${path}[${position}]`, isValidated));
+        }
       } else if (kind === "googleSearch" || kind === "googleSearchRetrieval") {
         const excluded = asList(camelCased(asObject(value)).excludeDomains).map(asText);
         webSearch = { blockedDomains: excluded.length ? excluded : undefined };

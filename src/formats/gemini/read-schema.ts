@@ -24,8 +24,9 @@ export function readOpenApiSchema(schema: JsonObject): JsonObject {
     if (node.format === "enum") delete node.format;
     if (example !== undefined) node.examples = [example];
     // Enum values are always strings here, even those of a number.
-    if (Array.isArray(node.enum) && (node.type === "integer" || node.type === "number"))
+    if (Array.isArray(node.enum) && (node.type === "integer" || node.type === "number")) {
       node.enum = node.enum.map((value) => (typeof value === "string" ? Number(value) : value));
+    }
     return nullable === true ? allowNull(node) : node;
   });
 }

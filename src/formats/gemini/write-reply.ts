@@ -54,13 +54,11 @@ export class GeminiWriter implements ReplyWriter {
       if (part.type === "media") this.sendPart(JSON.stringify(writeMedia(part)));
       return;
     }
-    const last = this.parts.at(-1);
     if (part.type === "media") this.parts.push(writeMedia(part));
-    else if (part.type === "reasoning" && part.text && this.showsThoughts)
+    else if (part.type === "text" || part.type === "refusal") this.addText(part.text);
+    else if (part.type === "reasoning" && part.text && this.showsThoughts) {
       this.parts.push({ text: part.text, thought: true });
-    else if (part.type !== "text" && part.type !== "refusal") return;
-    else if (typeof last?.text === "string" && !last.thought) last.text += part.text;
-    else this.parts.push({ text: part.text });
+    }
   }
 
   finish(reply: Reply): void {
@@ -101,6 +99,12 @@ export class GeminiWriter implements ReplyWriter {
   /** A comment would make Gemini CLI lose the rest of the stream. */
   keepAlive(): void {
     this.send?.(undefined, '{"candidates":[{"content":{"role":"model","parts":[]},"index":0}]}');
+  }
+
+  private addText(text: string): void {
+    const last = this.parts.at(-1);
+    if (typeof last?.text === "string" && !last.thought) last.text += text;
+    else this.parts.push({ text });
   }
 
   private identity(): JsonObject {

@@ -124,8 +124,9 @@ function writeModel(given: readonly AssistantPart[], calls: Map<string, CallPart
   }
   // Only the current turn is checked, but every turn is current once, and must not change afterwards.
   const firstCall = parts.find((part) => part.functionCall);
-  if (firstCall && target.traits.reasoning?.signsCalls && !parts.some((part) => part.thoughtSignature))
+  if (firstCall && target.traits.reasoning?.signsCalls && !parts.some((part) => part.thoughtSignature)) {
     firstCall.thoughtSignature = PLACEHOLDER;
+  }
   return parts;
 }
 

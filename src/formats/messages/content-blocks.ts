@@ -34,10 +34,11 @@ export class ContentBlocks implements ReplyListener {
     if (part.type === "call" && part.native && !this.unsigned) this.startThinking();
     this.sign(part);
     if (part.type === "reasoning") this.startThinking();
-    else if (part.type === "text" || part.type === "refusal")
+    else if (part.type === "text" || part.type === "refusal") {
       this.start({ type: "text", text: "" }, "text_delta", "text");
-    else if (part.type === "call")
+    } else if (part.type === "call") {
       this.start({ type: "tool_use", id: part.id, name: part.name, input: {} }, "input_json_delta", "partial_json");
+    }
   }
 
   delta(text: string): void {

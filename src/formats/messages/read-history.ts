@@ -69,11 +69,10 @@ export class History {
         const read = (block: JsonObject, at: string) =>
           block.type === "tool_result" ? this.readResult(block, at) : this.readInput(block, at);
         this.turns.push({ role, parts: this.readBlocks(content, path, read) });
-      } else
-        this.turns.push({
-          role,
-          parts: this.readBlocks(content, path, (block, at) => this.readSystemBlock(block, at)),
-        });
+      } else {
+        const parts = this.readBlocks(content, path, (block, at) => this.readSystemBlock(block, at));
+        this.turns.push({ role, parts });
+      }
     }
   }
 
@@ -126,8 +125,9 @@ export class History {
     }
     if (context) this.reading.adjustments.leftOut("document.context");
     const read = readSource(source, `${path}.source`);
-    if (!read)
+    if (!read) {
       return this.reading.nativeOnly(`${path}.source`, `a source of type "${typeOf(source, `${path}.source`)}"`);
+    }
     return { type: "media", kind, source: read, name: title ?? undefined, cache };
   }
 
@@ -153,8 +153,9 @@ export class History {
       this.turns.push({ role: "user", parts: [textPart(asText(summary.content))] });
     }
     const turn = assistantTurnOf(this.turns);
-    for (const part of this.readBlocks(content, path, (block, at) => this.readOutput(block, at, turn)))
+    for (const part of this.readBlocks(content, path, (block, at) => this.readOutput(block, at, turn))) {
       turn.parts.push(part);
+    }
   }
 
   private readOutput(block: JsonObject, path: string, turn: AssistantTurn): AssistantPart | undefined {
@@ -181,8 +182,9 @@ export class History {
       case "compaction":
         return undefined;
       default:
-        if (!isMinted(block.id ?? block.tool_use_id))
+        if (!isMinted(block.id ?? block.tool_use_id)) {
           return { type: "opaque", native: { origin: ORIGIN, data: block } };
+        }
         this.reading.translatedHistory = true;
         return undefined;
     }
@@ -202,8 +204,9 @@ function readText(block: JsonObject, path: string): TextPart {
 
 function readSource(source: JsonObject, path: string): MediaSource | undefined {
   if (source.type === "url") return { type: "url", url: check(z.string(), source.url, `${path}.url`) };
-  if (source.type === "file")
+  if (source.type === "file") {
     return { type: "file", vendor: "anthropic", id: check(z.string(), source.file_id, `${path}.file_id`) };
+  }
   if (source.type !== "base64") return undefined;
   const { media_type, data } = check(inlineSource, source, path);
   return { type: "base64", mediaType: media_type, data };

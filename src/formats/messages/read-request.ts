@@ -23,6 +23,7 @@ import {
   texts,
   typeOf,
 } from "../reading.ts";
+import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
 import { History } from "./read-history.ts";
 
 const outputFormat = z.object({ schema: anyObject }).nullish();
@@ -110,8 +111,9 @@ function readReasoning({ thinking, output_config }: Fields, reading: Reading): R
 }
 
 function readToolChoice(choice: Fields["tool_choice"]): ToolChoice | undefined {
-  if (choice?.type === "tool")
+  if (choice?.type === "tool") {
     return { mode: "required", among: [{ name: check(z.string(), choice.name, "tool_choice.name") }] };
+  }
   return choice ? { mode: choice.type === "any" ? "required" : choice.type } : undefined;
 }
 
@@ -141,6 +143,7 @@ function readTools(declared: JsonObject[], added: Set<string>, reading: Reading)
     const path = `tools[${index}]`;
     const type = typeOf(tool, path, "custom");
     if (type === "custom") tools.push(readCustomTool(tool, path, loadsAll || added.has(asText(tool.name)), reading));
+    else if (BUILT_IN_TOOLS.has(type)) tools.push(readBuiltInTool(type, tool, path));
     else if (type.startsWith("web_search_")) webSearch = readWebSearch(tool, path);
     else if (!type.startsWith("tool_search_tool")) reading.nativeOnly(path, `the tool "${type}"`);
     if (typeof tool.model === "string") reading.sideModels.push(tool.model);
@@ -160,6 +163,13 @@ function readCustomTool(tool: JsonObject, path: string, isLoaded: boolean, readi
     deferred: (defer_loading && !isLoaded) || undefined,
     cache: readCacheControl(cache_control),
   };
+}
+
+const builtInTool = customTool.pick({ name: true, cache_control: true });
+
+function readBuiltInTool(type: string, tool: JsonObject, path: string): Tool {
+  const { name, cache_control } = check(builtInTool, tool, path);
+  return { type: "function", name, builtIn: type, ...BUILT_IN_TOOLS.get(type), cache: readCacheControl(cache_control) };
 }
 
 function readWebSearch(tool: JsonObject, path: string): WebSearch {

@@ -41,11 +41,12 @@ export function writeSettings(settings: Settings, target: Target): JsonObject {
 
 function writeThinking({ mode, budget, show, dropUnbound }: Reasoning, { traits }: Target): JsonObject | undefined {
   if (mode !== "on") return mode && { type: "disabled" };
-  const isUsual = show === undefined || show !== Boolean(traits.reasoning?.hiddenByDefault);
+  const isUnusual = show === Boolean(traits.reasoning?.hiddenByDefault);
+  const display = show ? "summarized" : "omitted";
   return {
     type: budget === undefined ? "adaptive" : "enabled",
     budget_tokens: budget,
-    display: isUsual ? undefined : show ? "summarized" : "omitted",
+    display: isUnusual ? display : undefined,
     block_binding: dropUnbound ? { prefix_mismatch_behavior: "drop_block" } : undefined,
   };
 }
@@ -97,7 +98,7 @@ function writeBlock(part: Part | FoundToolPart): JsonObject | undefined {
     case "reasoning": {
       const { signature, redacted } = part.native?.data ?? {};
       if (redacted) return { type: "redacted_thinking", data: redacted };
-      return signature ? { type: "thinking", thinking: part.text, signature } : undefined;
+      return { type: "thinking", thinking: part.text, signature: signature ?? "" };
     }
     default:
       return REPLAYED_BLOCKS.has(part.native?.data.type) ? { ...part.native?.data } : undefined;
@@ -135,8 +136,9 @@ function writeWebSearch({ maxUses, allowedDomains, blockedDomains, location }: W
 function writeToolChoice({ toolChoice, parallelToolCalls }: Settings): JsonObject | undefined {
   if (toolChoice?.mode === "none") return { type: "none" };
   const serial = parallelToolCalls === false || undefined;
-  if (toolChoice?.mode !== "required")
+  if (toolChoice?.mode !== "required") {
     return toolChoice || serial ? { type: "auto", disable_parallel_tool_use: serial } : undefined;
+  }
   const name = toolChoice.among?.[0]?.name;
   return { type: name ? "tool" : "any", name, disable_parallel_tool_use: serial };
 }

@@ -124,8 +124,9 @@ export const fileFields = {
 
 export function readFile(file: z.infer<z.ZodObject<typeof fileFields>>, path: string): MediaPart {
   const name = file.filename ?? undefined;
-  if (file.file_id)
+  if (file.file_id) {
     return { type: "media", kind: "document", name, source: { type: "file", vendor: "openai", id: file.file_id } };
+  }
   const given = check(z.string(), file.file_url ?? file.file_data ?? undefined, `${path}.file_data`);
   const isUrl = /^(?:data|https?):/.test(given);
   const namedType = mediaTypeOfName(name ?? (isUrl ? given.slice(0, 2048) : "")) ?? "application/pdf";

@@ -1,5 +1,6 @@
 // OpenAI's tools that the client runs. Their shapes are fixed, so any model can be offered them as functions.
 import type { JsonObject } from "../../conversation/json.ts";
+import { object, oneOf, text, texts } from "../parameters.ts";
 
 export interface BuiltInTool {
   /** The tool's `type`, which is also the function's name. */
@@ -15,11 +16,7 @@ export interface BuiltInTool {
   constants?: JsonObject;
 }
 
-const text = (description: string) => ({ type: "string", description });
-const texts = (description: string) => ({ type: "array", items: { type: "string" }, description });
-const object = (properties: JsonObject, required: string[]) => ({ type: "object", properties, required });
-
-export const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
+const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
   {
     name: "tool_search",
     callType: "tool_search_call",
@@ -39,7 +36,7 @@ export const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
     description: "Creates, updates or deletes one file.",
     parameters: object(
       {
-        type: { type: "string", enum: ["create_file", "update_file", "delete_file"] },
+        type: oneOf("create_file", "update_file", "delete_file"),
         path: text("The file's path."),
         diff: text(
           "Left out to delete. To create, every line of the file with + before it. To update, hunks that each begin " +
@@ -67,7 +64,7 @@ export const BUILT_IN_TOOLS: readonly BuiltInTool[] = [
     description: "Runs one program.",
     parameters: object(
       {
-        type: { type: "string", enum: ["exec"] },
+        type: oneOf("exec"),
         command: texts("The program and its arguments."),
         working_directory: text("Where to run it."),
         timeout_ms: { type: "integer" },

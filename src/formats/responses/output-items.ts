@@ -38,12 +38,8 @@ export class OutputItems implements ReplyListener {
 
   open(part: AssistantPart): void {
     const { current } = this;
-    if (
-      part.type === "text" &&
-      current?.type === "message" &&
-      current.part.type === "text" &&
-      current.part.phase === part.phase
-    ) {
+    const before = current?.type === "message" ? current.part : undefined;
+    if (part.type === "text" && before?.type === "text" && before.phase === part.phase) {
       this.hasJoinedTexts = true;
       return;
     }
@@ -63,8 +59,9 @@ export class OutputItems implements ReplyListener {
       const type = current.part.type === "text" ? "response.output_text.delta" : "response.refusal.delta";
       this.events?.emitJson(type, `${this.place},"content_index":0,"delta":${JSON.stringify(text)},"logprobs":[]`);
     } else if (current) {
-      if (!current.text)
+      if (!current.text) {
         this.emit("reasoning_summary_part.added", { summary_index: 0, part: { type: "summary_text", text: "" } });
+      }
       current.text += text;
       this.events?.emitJson(
         "response.reasoning_summary_text.delta",
@@ -77,7 +74,8 @@ export class OutputItems implements ReplyListener {
     const { current } = this;
     this.trail.add(part);
     if (current?.type === "message" && (part.type === "text" || part.type === "refusal")) {
-      for (const citation of (part.type === "text" && part.citations) || []) {
+      const citations = part.type === "text" ? part.citations : undefined;
+      for (const citation of citations ?? []) {
         const annotation = { type: "url_citation", ...writeCitation(citation, current.text.length) };
         const annotation_index = current.annotations.push(annotation) - 1;
         this.emit("output_text.annotation.added", { content_index: 0, annotation_index, annotation });
@@ -164,8 +162,10 @@ export class OutputItems implements ReplyListener {
       this.done({ status, [freeform ? "input" : "arguments"]: input });
     } else if (current) {
       const part = { type: "summary_text", text: current.text };
-      if (part.text) this.emit("reasoning_summary_text.done", { summary_index: 0, text: part.text });
-      if (part.text) this.emit("reasoning_summary_part.done", { summary_index: 0, part });
+      if (part.text) {
+        this.emit("reasoning_summary_text.done", { summary_index: 0, text: part.text });
+        this.emit("reasoning_summary_part.done", { summary_index: 0, part });
+      }
       this.done({ summary: part.text ? [part] : [], encrypted_content: this.trail.issue(next) });
     }
   }

@@ -114,8 +114,9 @@ export class InputItems {
     else if (role === "assistant") {
       for (const part of parts) this.addOutput(part.type === "text" && phase ? { ...part, phase } : part);
     } else {
-      if (parts.some((part) => part.type !== "text"))
+      if (parts.some((part) => part.type !== "text")) {
         this.reading.obstacle(`${path}.content`, "a system message can hold only text.");
+      }
       this.turns.push({ role, parts: parts.filter((part) => part.type === "text") });
     }
   }
@@ -126,8 +127,9 @@ export class InputItems {
     const part: AssistantPart = { type: "reasoning", text: shown.map(({ text }) => asText(text)).join("\n\n") };
     const turn = assistantTurnOf(this.turns);
     turn.parts.push(part);
-    if (!this.reading.takeCarrier(turn, encrypted) && encrypted)
+    if (!this.reading.takeCarrier(turn, encrypted) && encrypted) {
       part.native = { origin: ORIGIN, data: { id, encrypted } };
+    }
   }
 
   private readBuiltInOutput(item: JsonObject, path: string): void {
@@ -149,8 +151,9 @@ export class InputItems {
   private readUpdate(item: JsonObject, path: string): void {
     const { add, remove, replace } = asObject(item.tools);
     if (add) this.toolbox.add(check(objects, add, `${path}.tools.add`), `${path}.tools.add`);
-    if (remove || replace || item.text)
+    if (remove || replace || item.text) {
       this.reading.nativeOnly(path, "removing tools or changing the text format part way");
+    }
     this.effort = asObject(item.reasoning).effort ?? this.effort;
   }
 

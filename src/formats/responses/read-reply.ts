@@ -55,8 +55,9 @@ export class ResponsesReader implements ReplyReader {
       case "response.output_item.added":
         if (this.finished.has(index)) break;
         if (!this.live) this.start(index, asObject(json.item));
-        else if (this.live.index !== index)
+        else if (this.live.index !== index) {
           this.waiting.set(index, { item: asObject(json.item), deltas: [], isDone: false });
+        }
         break;
       case "response.output_item.done":
         this.itemDone(index, asObject(json.item));
@@ -81,8 +82,8 @@ export class ResponsesReader implements ReplyReader {
     if (isObject(usage)) readUsage(usage, response.service_tier, reply);
     if (response.error) throw readProviderError("responses", response);
     if (status === "failed" || status === "cancelled") throw failedGeneration(status);
-    if ((status !== "completed" && status !== "incomplete") || !(response.output || usage || this.finished.size))
-      return;
+    const hasEnded = status === "completed" || status === "incomplete";
+    if (!hasEnded || !(response.output || usage || this.finished.size)) return;
 
     const output = asObjects(response.output);
     // Some servers leave items out of the last event, and then positions in it say nothing.
@@ -90,8 +91,8 @@ export class ResponsesReader implements ReplyReader {
     while (this.live) this.advance({}, this.live);
     const searches = asObject(asObject(response.tool_usage).web_search).num_requests;
     if (searches !== undefined) reply.usage.webSearches = count(searches);
-    const reason = asObject(response.incomplete_details).reason;
-    reply.ending = { reason: status === "completed" ? "stop" : reason === "content_filter" ? "filtered" : "length" };
+    const cause = asObject(response.incomplete_details).reason === "content_filter" ? "filtered" : "length";
+    reply.ending = { reason: status === "completed" ? "stop" : cause };
   }
 
   end(): boolean {

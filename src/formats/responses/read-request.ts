@@ -78,8 +78,9 @@ function noteUntranslatable(fields: Fields, reading: Reading): void {
     if (fields[field]) reading.obstacle(field, "names a history that is stored elsewhere. Put that history in input.");
   }
   if (fields.prompt) reading.nativeOnly("prompt", "a saved prompt");
-  if (fields.include?.includes("message.output_text.logprobs"))
+  if (fields.include?.includes("message.output_text.logprobs")) {
     reading.nativeOnly("include", "asking for log probabilities");
+  }
   if (fields.truncation === "auto") reading.adjustments.leftOut("truncation");
   if (fields.reasoning?.context === "current_turn") reading.adjustments.leftOut("reasoning.context");
   if ((fields.reasoning?.mode ?? "standard") !== "standard") reading.adjustments.leftOut("reasoning.mode");

@@ -85,8 +85,9 @@ export class ResponsesWriter implements ReplyWriter {
     const sequence_number = events.next++;
     let changes: JsonObject | undefined;
     if (isObject(json.response)) changes = { response: this.adopt(json.response) };
-    else if (leading.length && typeof json.output_index === "number")
+    else if (leading.length && typeof json.output_index === "number") {
       changes = { output_index: json.output_index + leading.length };
+    }
     const isUntouched = !changes && json.sequence_number === sequence_number;
     events.send(type, isUntouched ? data : stringifyJson({ ...json, ...changes, sequence_number }));
   }

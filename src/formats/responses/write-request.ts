@@ -7,8 +7,9 @@ import type {
   FoundToolPart,
   MediaPart,
   ReasoningPart,
+  SystemTurn,
   TextPart,
-  Turn,
+  UserTurn,
 } from "../../conversation/turns.ts";
 import { urlOf } from "../media.ts";
 import { BREAKPOINT, writeEffort, writeSchemaFormat, writeSharedFields } from "../openai/fields.ts";
@@ -18,7 +19,10 @@ export function writeRequest(request: Request, target: Target): JsonObject {
   const instructions = instructionsOf(request);
   const input: JsonObject[] = [];
   const freeformCalls = new Set<string>();
-  for (const turn of instructions === undefined ? turns : turns.slice(1)) writeTurn(turn, input, freeformCalls);
+  for (const turn of instructions === undefined ? turns : turns.slice(1)) {
+    if (turn.role === "assistant") writeAssistant(turn.parts, input, freeformCalls);
+    else writeInput(turn, input, freeformCalls);
+  }
   const tools = request.tools.map(writeTool);
   if (webSearch) tools.push(writeWebSearch(webSearch));
   return {
@@ -52,22 +56,23 @@ export function writeSettings(settings: Settings, target: Target): JsonObject {
 
 /** `instructions` cannot hold a cache breakpoint, and does not count as the mention that JSON mode needs. */
 function instructionsOf({ turns: [first, second], settings }: Request): string | undefined {
-  if (first?.role !== "system" || !second || first.parts.length !== 1 || settings.output?.type === "json")
+  if (first?.role !== "system" || !second || first.parts.length !== 1 || settings.output?.type === "json") {
     return undefined;
+  }
   return first.parts[0]?.cache ? undefined : first.parts[0]?.text;
 }
 
-function writeTurn(turn: Turn, input: JsonObject[], freeformCalls: Set<string>): void {
-  if (turn.role === "assistant") {
-    // Reasoning is refused unless the item that it led to follows it.
-    const end = turn.parts.findLastIndex((part) => part.type !== "reasoning");
-    for (const part of turn.parts.slice(0, end + 1)) {
-      if (part.type === "call" && part.freeform) freeformCalls.add(part.id);
-      const item = writeOutput(part);
-      if (item) input.push(item);
-    }
-    return;
+function writeAssistant(parts: AssistantPart[], input: JsonObject[], freeformCalls: Set<string>): void {
+  // Reasoning is refused unless the item that it led to follows it.
+  const end = parts.findLastIndex((part) => part.type !== "reasoning");
+  for (const part of parts.slice(0, end + 1)) {
+    if (part.type === "call" && part.freeform) freeformCalls.add(part.id);
+    const item = writeOutput(part);
+    if (item) input.push(item);
   }
+}
+
+function writeInput(turn: SystemTurn | UserTurn, input: JsonObject[], freeformCalls: Set<string>): void {
   const content: (TextPart | MediaPart)[] = [];
   for (const part of turn.parts) {
     if (part.type !== "result") content.push(part);
@@ -106,18 +111,12 @@ function writeOutput(part: AssistantPart): JsonObject | undefined {
 
 function writeReasoning({ text, native }: ReasoningPart): JsonObject | undefined {
   const { id, encrypted, raw, paragraphs } = native?.data ?? {};
-  if (raw)
-    return {
-      type: "reasoning",
-      id,
-      summary: [],
-      content: [{ type: "reasoning_text", text }],
-      encrypted_content: encrypted,
-    };
-  const summary = (paragraphs ? asList(paragraphs) : text ? [text] : []).map((paragraph) => ({
-    type: "summary_text",
-    text: paragraph,
-  }));
+  if (raw) {
+    const content = [{ type: "reasoning_text", text }];
+    return { type: "reasoning", id, summary: [], content, encrypted_content: encrypted };
+  }
+  const shown = paragraphs ? asList(paragraphs) : [text].filter(Boolean);
+  const summary = shown.map((paragraph) => ({ type: "summary_text", text: paragraph }));
   return encrypted ? { type: "reasoning", id, summary, encrypted_content: encrypted } : undefined;
 }
 
@@ -135,15 +134,17 @@ function writeContent(given: readonly (TextPart | MediaPart | FoundToolPart)[]):
 function writeMedia({ kind, source, name, detail }: MediaPart): JsonObject {
   const file_id = source.type === "file" ? source.id : undefined;
   if (kind === "image") return { type: "input_image", image_url: urlOf(source), file_id, detail: detail ?? "auto" };
-  if (source.type === "base64")
+  if (source.type === "base64") {
     return { type: "input_file", filename: name ?? "document.pdf", file_data: urlOf(source) };
+  }
   return { type: "input_file", file_url: urlOf(source), file_id };
 }
 
 function writeTool(tool: Tool): JsonObject {
   const { name, description } = tool;
-  if (tool.type === "freeform")
+  if (tool.type === "freeform") {
     return { type: "custom", name, description, format: tool.grammar && { type: "grammar", ...tool.grammar } };
+  }
   // Left unsaid, `strict` means "where possible" here, and the model then fills in optional properties.
   const parameters = tool.parameters ?? { type: "object", properties: {} };
   return { type: "function", name, description, parameters, strict: tool.strict ?? false };

@@ -69,7 +69,10 @@ export class Router {
   notFound(name: string, visible: Visible, status = 400): GatewayError {
     const suffix = name.endsWith(THINK_SUFFIX) ? THINK_SUFFIX : "";
     const known = this.list().flatMap(({ id, aliases }) => (visible(id) ? [id, ...aliases] : []));
-    const nearest = nearestNames(name.slice(0, name.length - suffix.length), known).slice(0, 5);
+    const bare = name.slice(0, name.length - suffix.length);
+    // A `models` section serves no `provider/model`, but the model is probably there under its own name.
+    const unprefixed = bare.slice(bare.indexOf("/") + 1);
+    const nearest = nearestNames(known.includes(unprefixed) ? unprefixed : bare, known).slice(0, 5);
     const meant = nearest[0] && nearest[0] + suffix;
     const silent = this.#discovery.failures.map(({ provider }) => ` Provider "${provider}" did not list its models.`);
     const hint = `GET /v1/models lists the models that this key can use.${silent.join("")}`;

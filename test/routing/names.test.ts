@@ -95,6 +95,10 @@ describe("with a models section", () => {
     for (const name of ["gpt-5.5", "gpt/gpt-5.5"]) expect(refusal(router, name).code).toBe("model_not_found");
   });
 
+  test("a name with a provider in front is pointed to the served one", () => {
+    expect(refusal(router, "openai/gpt-5.6-terra-think").details.hints.did_you_mean).toBe("gpt-5.6-terra-think");
+  });
+
   test("a model may really be named -think", () => {
     expect(router.resolve("terra-think")).toMatchObject({ think: false, model: { id: "terra-think" } });
   });

@@ -40,7 +40,7 @@ export interface ReasoningTraits {
 export interface Quirks {
   /** When `temperature`, `top_p` and `top_k` are refused. Those that are `ignored` may still pass through. */
   noSampling?: "ever" | "while_reasoning" | "ignored";
-  /** The provider ignores or maps the settings that the model lacks, so they pass through as they are. */
+  /** The provider ignores or maps the efforts and sampling settings that the model lacks, so they may pass through. */
   forgiving?: boolean;
   /** The most tokens that one image is billed as, where that is unusually many. */
   imageTokens?: number;

@@ -99,7 +99,8 @@ export class Translation implements Provenance {
     const { fitting } = this;
     const { vendor, quirks } = this.target.traits;
     // Of a model outside the catalog nothing is known that the client does not know better.
-    const mayChange = (vendor && !quirks.forgiving) || fitting.options.think || fitting.options.outputCap !== undefined;
+    const isParticular = vendor && (!quirks.forgiving || client.settings.reasoning?.budget);
+    const mayChange = isParticular || fitting.options.think || fitting.options.outputCap !== undefined;
     const settings = mayChange ? fitSettings(client, fitting) : client.settings;
     const isForeign = (part: Part) => part.type === "reasoning" && fitting.isForeign(part.native);
     if (client.translatedHistory && client.turns.some(({ parts }) => parts.some(isForeign))) {

@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "vitest";
 import { mostInput } from "../../src/conversation/estimate.ts";
 import { CODECS } from "../../src/formats/index.ts";
 import { PROVIDER_KEY } from "../support/gateway.ts";
-import { LENIENT, PNG, requestOf, SAY, usePairs } from "../support/pairs.ts";
+import { CROSSINGS, LENIENT, PNG, requestOf, SAY, usePairs } from "../support/pairs.ts";
 import { WEATHER } from "../support/sdk-clients.ts";
 import { eventStream, startStub } from "../support/stub.ts";
 
@@ -53,6 +53,22 @@ test.each([
   expect(await stack.send(client, model, members, strict)).toMatchObject({ status: 200 });
   expect(stack.sent).toMatchObject(members);
 });
+
+test("a budget that DeepSeek cannot take is reported", async () => {
+  const reply = await stack.send("chat", "deepseek-v4-pro", { reasoning: { max_tokens: 2000 } });
+  expect(reply.adjusted).toContain("reasoning.budget");
+});
+
+test.each(CROSSINGS)(
+  "a %s history that opens with two assistant messages reaches %s whole",
+  async (client, upstream) => {
+    const say = SAY[client];
+    const answer = (text) => ({ ...say.user(text), role: client === "gemini" ? "model" : "assistant" });
+    const history = say.history([answer("Welcome."), answer("Ask away."), say.user("Hello"), say.user("Anyone?")]);
+    expect(await stack.send(client, LENIENT[upstream], history)).toMatchObject({ status: 200 });
+    expect(JSON.stringify(stack.sent)).toMatch(/Welcome\..*Ask away\..*Hello.*Anyone/);
+  },
+);
 
 test("the effort none switches DeepSeek's thinking off", async () => {
   await stack.send("chat", "deepseek-v4-pro", { reasoning_effort: "none" });

@@ -18,6 +18,26 @@ export type UsageGroup = UsageSums & Partial<Record<Dimension, string>> & { star
 export async function usageReport(database: Database, query: UsageQuery): Promise<UsageGroup[]> {
   await rollUp(database);
   const grain = query.per && { day: DAY, hour: HOUR }[query.per];
+  const isWide = grain && query.by.includes("key_id") && query.key_id === undefined;
+  return isWide ? sumInStages(database, query, grain) : sum(database, query, grain);
+}
+
+/** Many keys fill the limit within a few days, so ever longer stretches of time are summed only until it is full. */
+async function sumInStages(database: Database, query: UsageQuery, grain: number): Promise<UsageGroup[]> {
+  const [first] = await sum(database, { ...query, by: [], limit: 1 }, grain);
+  if (first?.start === undefined) return [];
+  const whole = intervalOf(query);
+  let groups: UsageGroup[] = [];
+  for (let start = first.start, span = grain; start < whole.to && groups.length < query.limit; span *= 2) {
+    const end = start + span > Date.now() ? whole.to : Math.min(start + span, whole.to);
+    const stage = { from: Math.max(start, whole.from), to: end, limit: query.limit - groups.length };
+    groups = groups.concat(await sum(database, { ...query, ...stage }, grain));
+    start = end;
+  }
+  return groups;
+}
+
+async function sum(database: Database, query: UsageQuery, grain: number | undefined): Promise<UsageGroup[]> {
   const dimensions = [...query.by, ...filteredDimensions(query)];
   const usable = Object.values<Rollup>(ROLLUPS).filter(
     (rollup) => dimensions.every((name) => rollup.dimensions.includes(name)) && rollup.span <= (grain ?? Infinity),

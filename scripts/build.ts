@@ -43,6 +43,7 @@ const { metafile } = await build({
   minifySyntax: true,
   minifyWhitespace: true,
   lineLimit: 200,
+  legalComments: "none",
   metafile: true,
   logLevel: "warning",
 });

@@ -9,7 +9,8 @@ import { ReplyFlow } from "../translation/reply-flow.ts";
 import { type TranslateOptions, Translation } from "../translation/translate-request.ts";
 import type { Bill } from "./bill.ts";
 import type { Delivery } from "./delivery.ts";
-import { estimate, reserve, USUAL_SEARCHES, unboundedCost } from "./metering.ts";
+import type { Gateway } from "./gateway.ts";
+import { type Claim, estimate, reserve, USUAL_SEARCHES, unboundedCost } from "./metering.ts";
 import type { Order } from "./order.ts";
 import { copyQuotaHeaders, headersForProvider } from "./protocol-headers.ts";
 import { type CallListener, ProviderCall } from "./provider-call.ts";
@@ -46,11 +47,13 @@ export class Attempt implements CallListener {
   }
 
   /** Reserves the most that the call can cost, and lowers its limits to what the key's budget can pay for. */
-  async fitBudget(): Promise<void> {
-    const { request, document, size, operation } = this.order;
+  async fitBudget({ countInput }: Gateway): Promise<void> {
+    const { request, document, size, operation, headers } = this.order;
     if (request.sideModels.length) throw unboundedCost("a tool that consults another model");
     const bytes = document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body));
-    const outputCap = await this.reserve(bytes + recalledBytes(request.turns, this.options.turns));
+    const outputCap = await this.reserve(bytes + recalledBytes(request.turns, this.options.turns), () =>
+      countInput?.(this.channel, request, this.translation, headers),
+    );
     if (outputCap !== undefined && operation === "compact") throw unboundedCost("the provider's own compaction");
     const searchCap = request.webSearch && !request.webSearch.maxUses ? USUAL_SEARCHES : undefined;
     if (outputCap !== undefined || searchCap)
@@ -132,13 +135,14 @@ export class Attempt implements CallListener {
     );
   }
 
-  private reserve(bytes: number): Promise<number | undefined> {
+  private reserve(bytes: number, countInput: Claim["countInput"] = () => undefined): Promise<number | undefined> {
     const { channel, translation } = this;
     return reserve(this.bill, {
       client: this.order.request,
       channel,
       translation,
       bytes,
+      countInput,
       isCancelled: () => this.interruption !== undefined,
     });
   }

@@ -136,7 +136,7 @@ export class Dispatch {
   /** A fallback that is too dear is passed over: a 402 would tell the client not to wait for the model that it chose. */
   private async fitBudget(attempt: Attempt): Promise<GatewayError | undefined> {
     try {
-      await attempt.fitBudget();
+      await attempt.fitBudget(this.gateway);
     } catch (error) {
       if (this.interruption) throw this.interruption;
       const isFallback = attempt.channel.model !== this.access.model;

@@ -11,6 +11,7 @@ import type { Channel } from "../routing/served-model.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Write } from "../store/writes.ts";
 import type { ReasoningMemory } from "../translation/recall.ts";
+import type { Translation } from "../translation/translate-request.ts";
 import type { InFlight } from "./in-flight.ts";
 
 /** What every request works with. A reload replaces `settings` and `router`, so neither is kept between requests. */
@@ -30,6 +31,13 @@ export interface Gateway {
    * Gives the provider account that holds them, if any.
    */
   checkResources?(key: Key, request: ClientRequest): string | undefined | Promise<string | undefined>;
+  /** The provider's own count of a request's input tokens. Undefined where it has none, or fails. */
+  countInput?(
+    channel: Channel,
+    request: ClientRequest,
+    translation: Translation,
+    headers: ClientHeaders,
+  ): Promise<number | undefined>;
   /** What to store so that the key owns the containers and files which these parts of a reply created. */
   adoptResources?(key: Key, request: ClientRequest, channel: Channel, mentions: readonly JsonObject[]): Write[];
 }

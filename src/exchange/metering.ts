@@ -1,6 +1,6 @@
 // What a generation may cost before it is sent, and what it did cost afterwards.
 import { GatewayError } from "../conversation/errors.ts";
-import { estimateInput, estimateOutput, mostInput } from "../conversation/estimate.ts";
+import { estimateInput, estimateOutput, mediaOf, mostInput } from "../conversation/estimate.ts";
 import { asObject } from "../conversation/loose.ts";
 import type { ReplyBuilder } from "../conversation/reply-builder.ts";
 import type { ClientRequest, Request } from "../conversation/request.ts";
@@ -11,39 +11,61 @@ import type { Bill } from "./bill.ts";
 
 /** Stands in for the window of a model that does not state one. */
 const LARGE_WINDOW = 262_144;
+/** Providers call their counts approximate. */
+const COUNT_MARGIN = 1.25;
 /** The searches reserved for a request that does not limit them. */
 export const USUAL_SEARCHES = 10;
 
-interface Claim {
+export interface Claim {
   client: ClientRequest;
   channel: Channel;
   translation: Translation;
   /** The size of the request, with any history that the provider holds. */
   bytes: number;
   isCancelled(): boolean;
+  /** The provider's own count of the input, where it has one. */
+  countInput(): Promise<number | undefined> | undefined;
 }
 
 /** Reserves the most that the request can cost. Gives a lower output limit where only that is affordable. */
-export async function reserve(
-  bill: Bill,
-  { client, channel, translation, bytes, isCancelled }: Claim,
-): Promise<number | undefined> {
-  const { traits, model } = channel;
-  const { settings, webSearch } = translation.request;
-  const window = traits.contextWindow ?? LARGE_WINDOW;
-  const asked = settings.maxOutputTokens ?? traits.maxOutputTokens ?? window;
-  const mostByBytes = hasHiddenInput(client)
-    ? Number.POSITIVE_INFINITY
-    : mostInput(client, bytes, traits.quirks.imageTokens);
+export function reserve(bill: Bill, claim: Claim): Promise<number | undefined> {
+  const { client, bytes } = claim;
+  const { contextWindow, quirks } = claim.channel.traits;
+  if (hasHiddenInput(client)) return hold(bill, claim, contextWindow ?? LARGE_WINDOW);
+  const mostByBytes = mostInput(client, bytes, quirks.imageTokens);
+  if (!Number.isFinite(mostByBytes)) return holdForDocuments(bill, claim);
+  return hold(bill, claim, Math.min(mostByBytes, contextWindow ?? mostByBytes));
+}
+
+/** A document may fill the window. Where the budget cannot hold that much, the provider is asked what it takes. */
+async function holdForDocuments(bill: Bill, claim: Claim): Promise<number | undefined> {
+  const window = claim.channel.traits.contextWindow ?? LARGE_WINDOW;
+  const holdCounted = async () => {
+    // What lies behind a link can change between the count and the call.
+    const hasLink = mediaOf(claim.client).some(({ source }) => source.type === "url");
+    const counted = hasLink ? undefined : await claim.countInput();
+    return hold(bill, claim, counted ? Math.min(Math.ceil(counted * COUNT_MARGIN), window) : window);
+  };
+  const outputCap = await hold(bill, claim, window).catch((error) => {
+    if (error instanceof GatewayError && error.status === 402) return 0;
+    throw error;
+  });
+  return outputCap === undefined ? undefined : holdCounted();
+}
+
+async function hold(bill: Bill, claim: Claim, inputTokens: number): Promise<number | undefined> {
+  const { traits, model } = claim.channel;
+  const { settings, webSearch } = claim.translation.request;
+  const asked = settings.maxOutputTokens ?? traits.maxOutputTokens ?? traits.contextWindow ?? LARGE_WINDOW;
   const { outputTokens } = await bill.admission.reserve({
     pricing: model.pricing,
-    inputTokens: Number.isFinite(mostByBytes) ? Math.min(mostByBytes, traits.contextWindow ?? mostByBytes) : window,
+    inputTokens,
     outputTokens: asked,
-    candidates: client.candidates,
+    candidates: claim.client.candidates,
     serviceTier: settings.serviceTier,
     webSearches: webSearch && (webSearch.maxUses ?? USUAL_SEARCHES),
     spent: bill.cost,
-    isCancelled,
+    isCancelled: claim.isCancelled,
   });
   return outputTokens < asked ? outputTokens : undefined;
 }

@@ -72,6 +72,13 @@ export async function countTokens(caller: Caller, request: ClientRequest): Promi
   return { tokens: await tokenizeRequest(request, signal), estimated: true };
 }
 
+/** For the gateway's own use, in reserving a budget. */
+export function countInput(channel: Channel, request: ClientRequest, translation: Translation, headers: ClientHeaders) {
+  return askProvider(channel, request, translation, headers, AbortSignal.timeout(PROVIDER_WAIT_MS)).catch(
+    () => undefined,
+  );
+}
+
 async function askProvider(
   channel: Channel,
   request: ClientRequest,

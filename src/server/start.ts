@@ -4,6 +4,7 @@ import type { Gateway } from "../exchange/gateway.ts";
 import { InFlight } from "../exchange/in-flight.ts";
 import { createProviders } from "../providers/index.ts";
 import type { Environment, Provider } from "../providers/provider.ts";
+import { countInput } from "../resources/count.ts";
 import { adoptResources, checkResources } from "../resources/guard.ts";
 import { Router } from "../routing/router.ts";
 import type { Settings } from "../settings/schema.ts";
@@ -53,6 +54,7 @@ export async function startServer(settings: Settings, options: StartOptions): Pr
     memory: new ReasoningMemory(),
     inFlight: new InFlight(),
     observers: [],
+    countInput,
     checkResources: (key, request) => checkResources(gateway, key, request),
     adoptResources: (key, request, channel, mentions) => adoptResources(gateway, key, request, channel, mentions),
   };

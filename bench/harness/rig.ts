@@ -132,7 +132,8 @@ const PORTKEY_PROVIDERS = {
 export function portkeyEntrant(program: Program | undefined, mock: Mock, prompt: Prompt): Entrant | undefined {
   const { client, upstream, stream, body } = prompt;
   const isServed = client === "chat" ? upstream !== "responses" : client === upstream && client !== "gemini";
-  if (!program || !isServed) return undefined;
+  // It asks Gemini for a stream as one JSON array, which the mock does not pace.
+  if (!program || !isServed || (stream && upstream === "gemini")) return undefined;
   const [provider, prefix] = PORTKEY_PROVIDERS[upstream];
   // It passes some providers' own stop reasons on, so only the text is required of it.
   const call = callTo(program, PROVIDER_KEY, pathOf(client, MODELS[upstream], stream), body, [LAST_WORD]);

@@ -1,57 +1,39 @@
-import { invalidRequest } from "./errors.ts";
+import { isUtf8 } from "node:buffer";
+import { type GatewayError, invalidRequest } from "./errors.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "./json.ts";
+import { type LongList, type Member, type Outline, outlineOf } from "./json-outline.ts";
+import { asList, asObject } from "./loose.ts";
 
-const DEEPEST_NESTING = 128;
-
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-const OPENING_BRACE = 0x7b;
-const CLOSING_BRACE = 0x7d;
-const OPENING_BRACKET = 0x5b;
-const CLOSING_BRACKET = 0x5d;
-const SEPARATOR = 0x2c;
-const ZERO = 0x30;
-const NINE = 0x39;
-const SMALL_E = 0x65;
-const CAPITAL_E = 0x45;
-/** A double holds any number of this many digits. */
-const SAFE_DIGITS = 15;
-const decoder = new TextDecoder("utf-8", { fatal: true });
-
-/** Where a top-level member lies, from its name to the comma or brace after its value. */
-interface Span {
-  start: number;
-  end: number;
-}
+const OPEN = Buffer.from("{");
+const COMMA = Buffer.from(",");
+const CLOSE = Buffer.from("}");
+const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 
 /** A JSON object with the bytes that it came from, so that it can be passed on with only some members changed. */
 export class JsonDocument {
   readonly value: JsonObject;
   readonly bytes: Buffer;
-  private readonly members = new Map<string, Span>();
-  private hasLongNumbers = false;
+  private readonly outline: Outline;
 
   /** Throws a 400 unless the bytes are one JSON object, within the nesting limit and with no member named twice. */
   constructor(bytes: Buffer) {
-    let value: unknown;
+    if (!isUtf8(bytes)) throw invalidRequest("", "The body is not valid JSON: it must be encoded as UTF-8.");
+    const isMarked = BYTE_ORDER_MARK.every((byte, index) => bytes[index] === byte);
+    this.bytes = isMarked ? bytes.subarray(BYTE_ORDER_MARK.length) : bytes;
+    this.outline = outlineOf(this.bytes);
     try {
-      this.bytes = bytes;
-      const text = decoder.decode(bytes);
-      const spans = this.scan(text);
-      value = parseJson(text, this.hasLongNumbers);
-      this.findMembers(text, spans);
+      this.value = this.parse();
     } catch (error) {
-      if (!(error instanceof SyntaxError || error instanceof TypeError)) throw error;
-      throw invalidRequest("", `The body is not valid JSON: ${error.message}.`);
+      throw error instanceof SyntaxError ? this.locate(error) : error;
     }
-    if (!isObject(value)) throw invalidRequest("", "The body must be a JSON object.");
-    this.value = value;
+    if (Object.keys(this.value).length < this.outline.members.length) this.refuseRepeatedName();
   }
 
   /** The original bytes with these members replaced or added. An undefined member is removed. */
   patched(changes: JsonObject): Buffer[] {
+    if (Object.keys(changes).length === 0) return [this.bytes];
     const pieces: Buffer[] = [];
-    let run: Span | undefined;
+    let run: Pick<Member, "start" | "end"> | undefined;
     const endRun = () => {
       if (run) pieces.push(pieces.length ? COMMA : OPEN, this.bytes.subarray(run.start, run.end));
       run = undefined;
@@ -60,79 +42,69 @@ export class JsonDocument {
       if (changes[name] === undefined) return;
       pieces.push(pieces.length ? COMMA : OPEN, Buffer.from(`${JSON.stringify(name)}:${stringifyJson(changes[name])}`));
     };
-    if (Object.keys(changes).length === 0) return [this.bytes.subarray(this.bytes.indexOf(OPENING_BRACE))];
-    for (const [name, span] of this.members) {
+    for (const member of this.outline.members) {
+      const name = this.nameOf(member);
       if (Object.hasOwn(changes, name)) {
         endRun();
         write(name);
-      } else run = { start: run?.start ?? span.start, end: span.end };
+      } else run = { start: run?.start ?? member.start, end: member.end };
     }
     endRun();
-    for (const name in changes) if (!this.members.has(name)) write(name);
+    for (const name in changes) if (!Object.hasOwn(this.value, name)) write(name);
     return pieces.length ? [...pieces, CLOSE] : [OPEN, CLOSE];
   }
 
-  /** Counts the spans in bytes, since the text can be twice their size and is not kept. */
-  private findMembers(text: string, spans: Span[]): void {
-    const { bytes, members } = this;
-    let shift = bytes.indexOf(OPENING_BRACE) - text.indexOf("{");
-    for (const span of spans) {
-      const name: string = JSON.parse(text.slice(span.start, endOfString(text, span.start) + 1));
-      // Parsers disagree on which of the two counts, so the provider might read what the gateway did not check.
-      if (members.has(name)) throw invalidRequest(name.slice(0, 100), "appears twice in the body.");
-      const start = span.start + shift;
-      // A large member is quicker to measure by what follows it.
-      const end =
-        span.end - span.start > text.length / 2
-          ? bytes.length - Buffer.byteLength(text.slice(span.end))
-          : start + Buffer.byteLength(text.slice(span.start, span.end));
-      members.set(name, { start, end });
-      shift = end - span.end;
+  /**
+   * A long history is read a few turns at a time, and the rest of the body around its empty list. As one string it
+   * would all take two bytes a character, and far longer to decode, if a single character needed them.
+   */
+  private parse(): JsonObject {
+    const { bytes, outline } = this;
+    let rest = "";
+    let position = 0;
+    for (const { list } of outline.members) {
+      if (!list) continue;
+      rest += bytes.toString("utf8", position, list.start);
+      position = list.end;
+    }
+    const value = parseJson(rest + bytes.toString("utf8", position), outline.hasLongNumbers);
+    if (!isObject(value)) throw invalidRequest("", "The body must be a JSON object.");
+    for (const member of outline.members) if (member.list) value[this.nameOf(member)] = this.parseList(member.list);
+    return value;
+  }
+
+  private parseList({ start, cuts, end }: LongList): unknown[] {
+    const items: unknown[] = [];
+    for (const cut of [...cuts, end]) {
+      const stretch = asList(parseJson(`[${this.bytes.toString("utf8", start, cut)}]`, this.outline.hasLongNumbers));
+      if (stretch.length === 0) throw new SyntaxError("a list has a comma too many");
+      for (const item of stretch) items.push(item);
+      start = cut + 1;
+    }
+    return items;
+  }
+
+  /** A position within one part would mislead, so the whole body is parsed for the message. */
+  private locate(fault: unknown): GatewayError {
+    try {
+      JSON.parse(this.bytes.toString());
+    } catch (error) {
+      fault = error;
+    }
+    return invalidRequest("", `The body is not valid JSON: ${asObject(fault).message}.`);
+  }
+
+  /** Parsers disagree on which of the two counts, so the provider might read what the gateway did not check. */
+  private refuseRepeatedName(): void {
+    const seen = new Set<string>();
+    for (const member of this.outline.members) {
+      const name = this.nameOf(member);
+      if (seen.has(name)) throw invalidRequest(name.slice(0, 100), "appears twice in the body.");
+      seen.add(name);
     }
   }
 
-  /** Checks the nesting, and gives the top-level members' spans in characters. */
-  private scan(text: string): Span[] {
-    const spans: Span[] = [];
-    let depth = 0;
-    let digits = 0;
-    let start: number | undefined;
-    for (let index = 0; index < text.length; index++) {
-      const code = text.charCodeAt(index);
-      if (code === QUOTE) {
-        if (depth === 1) start ??= index;
-        index = endOfString(text, index);
-      } else if (code === OPENING_BRACE || code === OPENING_BRACKET) {
-        if (depth === 0 && code === OPENING_BRACKET) throw invalidRequest("", "The body must be a JSON object.");
-        if (++depth > DEEPEST_NESTING) {
-          throw invalidRequest("", `The body is nested over ${DEEPEST_NESTING} levels deep.`);
-        }
-      } else if (code === CLOSING_BRACE || code === CLOSING_BRACKET || code === SEPARATOR) {
-        if (depth === 1 && start !== undefined) {
-          spans.push({ start, end: index });
-          start = undefined;
-        }
-        if (code !== SEPARATOR) depth--;
-        digits = 0;
-      } else if (code >= ZERO && code <= NINE) {
-        if (++digits > SAFE_DIGITS) this.hasLongNumbers = true;
-      } else if (digits > 0 && (code === SMALL_E || code === CAPITAL_E)) this.hasLongNumbers = true;
-    }
-    return spans;
+  private nameOf({ start, nameEnd }: Member): string {
+    return JSON.parse(this.bytes.toString("utf8", start, nameEnd));
   }
-}
-
-const OPEN = Buffer.from("{");
-const COMMA = Buffer.from(",");
-const CLOSE = Buffer.from("}");
-
-function endOfString(text: string, opening: number): number {
-  let quote = text.indexOf('"', opening + 1);
-  while (quote > 0) {
-    let before = quote - 1;
-    while (text.charCodeAt(before) === BACKSLASH) before--;
-    if ((quote - before) % 2 === 1) return quote;
-    quote = text.indexOf('"', quote + 1);
-  }
-  return text.length;
 }

@@ -59,3 +59,33 @@ test("a number that would be rounded is found behind long ones that would not", 
   const json = '{"a":[9007199254740991,0.30000000000000004,"x,1234567890123456",9007199254740993]}';
   expect(stringifyJson(parseJson(json))).toBe(json);
 });
+
+test("a body with long lists is read as JSON.parse reads it, and refused where that refuses it", () => {
+  const long = fc.tuple(text, fc.nat(1500)).map(([start, length]) => start + "x".repeat(length));
+  const list = fc.array(fc.oneof(long, value), { maxLength: 8 });
+  const slip = fc.option(fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom("", ...',[]{}" 1\ufeff')));
+  const property = fc.property(members(fc.oneof(list, value)), slip, (given, typed) => {
+    let json = JSON.stringify(Object.fromEntries(given));
+    if (typed) {
+      const marks = [...json.matchAll(/[,[\]}]/g)];
+      const at = marks[typed[0] % marks.length].index;
+      json = json.slice(0, at) + typed[2] + json.slice(at + typed[1]);
+    }
+    const read = () => new JsonDocument(Buffer.from(json)).value;
+    try {
+      JSON.parse(json);
+    } catch (error) {
+      return void expect(read).toThrow(`The body is not valid JSON: ${error.message}.`);
+    }
+    expect(JSON.stringify(read())).toBe(JSON.stringify(JSON.parse(json)));
+  });
+  fc.assert(property, { ...RUNS, numRuns: 2000 });
+});
+
+test("a long list keeps its long numbers, and does not hide a repeated name or a stray comma", () => {
+  const list = `["${"é".repeat(2000)}",12345678901234567890]`;
+  const read = (json) => stringifyJson(new JsonDocument(Buffer.from(json)).value);
+  expect(read(`{"a":${list}}`)).toBe(`{"a":${list}}`);
+  expect(() => read(`{"a":${list},"\\u0061":1}`)).toThrow("appears twice");
+  expect(() => read(`{"a":["${"x".repeat(2000)}",]}`)).toThrow("not valid JSON");
+});

@@ -1,0 +1,93 @@
+// Finds where the parts of a JSON object lie in its bytes, without reading them. Only parsing tells whether it is valid.
+import { invalidRequest } from "./errors.ts";
+
+const DEEPEST_NESTING = 128;
+/** A list is cut at the first comma after this many bytes. */
+const SHORTEST_STRETCH = 1024;
+/** A double holds any number of this many digits. */
+const SAFE_DIGITS = 15;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPENING_BRACE = 0x7b;
+const CLOSING_BRACE = 0x7d;
+const OPENING_BRACKET = 0x5b;
+const CLOSING_BRACKET = 0x5d;
+const COMMA = 0x2c;
+const ZERO = 0x30;
+const NINE = 0x39;
+const SMALL_E = 0x65;
+const CAPITAL_E = 0x45;
+
+/** A top-level member, from its name to the comma or brace after its value. */
+export interface Member {
+  start: number;
+  nameEnd: number;
+  end: number;
+  list: LongList | undefined;
+}
+
+/** What lies between a list's brackets, and the commas that cut it into stretches of whole items. */
+export interface LongList {
+  start: number;
+  cuts: number[];
+  end: number;
+}
+
+export interface Outline {
+  members: Member[];
+  hasLongNumbers: boolean;
+}
+
+/** Throws a 400 for a list, and for what is nested too deeply. */
+export function outlineOf(bytes: Buffer): Outline {
+  // One character for each byte, since a string is much quicker to search than a buffer.
+  const text = bytes.toString("latin1");
+  const outline: Outline = { members: [], hasLongNumbers: false };
+  let member: Member | undefined;
+  let list: LongList | undefined;
+  let depth = 0;
+  let digits = 0;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code === QUOTE) {
+      const start = index;
+      index = endOfString(text, index);
+      if (depth === 1) member ??= { start, nameEnd: index + 1, end: index, list: undefined };
+    } else if (code === OPENING_BRACE || code === OPENING_BRACKET) {
+      if (++depth > DEEPEST_NESTING)
+        throw invalidRequest("", `The body is nested over ${DEEPEST_NESTING} levels deep.`);
+      if (depth > 2 || code === OPENING_BRACE) continue;
+      if (depth === 1 && outline.members.length === 0) throw invalidRequest("", "The body must be a JSON object.");
+      list = { start: index + 1, cuts: [], end: index };
+    } else if (code === CLOSING_BRACE || code === CLOSING_BRACKET || code === COMMA) {
+      if (depth === 2 && list) {
+        list.end = index;
+        if (code !== COMMA) {
+          if (member && list.cuts.length) member.list = list;
+          list = undefined;
+        } else if (index - (list.cuts.at(-1) ?? list.start) >= SHORTEST_STRETCH) list.cuts.push(index);
+      } else if (depth === 1 && member) {
+        member.end = index;
+        outline.members.push(member);
+        member = undefined;
+      }
+      if (code !== COMMA) depth--;
+      digits = 0;
+    } else if (code >= ZERO && code <= NINE) {
+      if (++digits > SAFE_DIGITS) outline.hasLongNumbers = true;
+    } else if (digits > 0 && (code === SMALL_E || code === CAPITAL_E)) outline.hasLongNumbers = true;
+  }
+  return outline;
+}
+
+function endOfString(text: string, opening: number): number {
+  let quote = text.indexOf('"', opening + 1);
+  while (quote > 0) {
+    let before = quote - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before--;
+    if ((quote - before) % 2 === 1) return quote;
+    quote = text.indexOf('"', quote + 1);
+  }
+  return text.length;
+}

@@ -24,6 +24,8 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
   #resumeReading: (() => void) | undefined;
   #sentAt = 0;
   #idleBefore = 0;
+  /** Bytes of the body still to come, or -1 where its length is not known. */
+  #unread = -1;
   #paused = false;
   #over = false;
 
@@ -86,13 +88,15 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
     if (status >= 300 && status < 400 && headers.location !== undefined) {
       throw unreachable(this.#provider, "it answered with a redirect, so its base_url needs correcting");
     }
+    this.#unread = Number(headers["content-length"] ?? -1);
     try {
       this.#filter = this.#chooseFilter?.(status, headers, this.#sink());
       if (!this.#filter) this.#handler.onHeaders(status, headers);
     } catch (error) {
       throw asGatewayError(error);
     }
-    return !this.#paused;
+    // There may be no body, so a pause waits for the first chunk.
+    return true;
   }
 
   onData(chunk: Buffer): boolean {
@@ -103,7 +107,9 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
     } catch (error) {
       throw asGatewayError(error);
     }
-    return !this.#paused;
+    if (this.#unread > 0) this.#unread -= chunk.length;
+    // Paused on a body's last byte, undici leaves the reply unfinished, and fails it when the server closes the socket.
+    return !this.#paused || this.#unread === 0;
   }
 
   onComplete(): void {

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import { confineToLoopback, json, provider, send, upstream } from "./support.ts";
@@ -62,6 +63,38 @@ describe("a call", () => {
     await target.close();
     expect(await running).toMatchObject({ text: "late", error: undefined });
     expect((await send(target)).error.code).toBe("upstream_unreachable");
+  });
+});
+
+describe("a whole reply outlasts the server's closing of the connection", () => {
+  async function closingAfter(status, headers, body) {
+    const { target, server } = await serving((response) => {
+      const { socket } = response;
+      response.writeHead(status, headers).end(body, () => socket.end());
+    });
+    const closed = once(server, "connection").then(([socket]) => once(socket, "close"));
+    return { target, closed: closed.then(() => sleep(20)) };
+  }
+
+  it.each([
+    [200, { "content-length": 4 }, "text"],
+    [200, { "transfer-encoding": "chunked" }, "text"],
+    [200, { "content-length": 0 }, ""],
+    [204, {}, ""],
+  ])("while its call is paused: %i %j", async (status, headers, text) => {
+    const { target, closed } = await closingAfter(status, headers, text);
+    const sending = send(target);
+    sending.call.pause();
+    await Promise.race([closed, sleep(200)]);
+    sending.call.resume();
+    expect(await sending).toMatchObject({ text, error: undefined });
+  });
+
+  it("while its stream is not yet read", async () => {
+    const { target, closed } = await closingAfter(200, { "content-length": 40_000 }, Buffer.alloc(40_000));
+    const { body } = await target.request({ format: "chat", method: "GET", path: "/files/a/content", credential: 0 });
+    await closed;
+    expect(await buffer(body)).toHaveLength(40_000);
   });
 });
 

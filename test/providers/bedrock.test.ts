@@ -201,3 +201,17 @@ describe("a Bedrock reply", () => {
     expect(JSON.parse(reply.text)).toMatchObject({ type: "error", error });
   });
 });
+
+describe("a Bedrock error", () => {
+  it("keeps its status when its body breaks off", async () => {
+    const { url } = await upstream((response) => response.writeHead(503).write("{", () => response.destroy()));
+    expect(await send(keyed(url), claudeCall(body))).toMatchObject({ status: 503, error: { status: 502 } });
+  });
+
+  it("is not held back without limit", async () => {
+    const { url } = await upstream((response) => response.writeHead(500).write(Buffer.alloc(300_000, "x")));
+    const { call, seen } = send(keyed(url), claudeCall(body));
+    await vi.waitUntil(() => seen.includes("data"), { timeout: 4000 });
+    call.abort();
+  });
+});

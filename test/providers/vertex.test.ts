@@ -82,6 +82,11 @@ describe("Claude on Vertex", () => {
     }
   });
 
+  it("keeps the status of an error whose body breaks off", async () => {
+    const { target } = await signedIn((response) => response.writeHead(429).write("{", () => response.destroy()));
+    expect((await send(target, claudeCall(body))).status).toBe(429);
+  });
+
   it("asks a proxy for its token", async () => {
     const { target, tokens } = await signedIn();
     const proxy = await upstream();

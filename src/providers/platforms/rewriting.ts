@@ -4,6 +4,9 @@ import { JsonDocument } from "../../conversation/json-document.ts";
 import type { ReplyFilter, ReplySink } from "../platform.ts";
 import type { CallBody, ResponseHeaders } from "../provider.ts";
 
+/** No cloud's own error is this long. */
+const MOST_HELD_ERROR_BYTES = 256 * 1024;
+
 export function bodyBytes(body: CallBody): Buffer {
   if (typeof body === "string") return Buffer.from(body);
   return Array.isArray(body) ? Buffer.concat(body) : body;
@@ -13,17 +16,25 @@ export function readBody(body: CallBody): JsonDocument {
   return new JsonDocument(bodyBytes(body));
 }
 
-/** Holds a JSON reply back until it is whole. Where `rewrite` gives nothing, it goes on as it came. */
+/** Holds a JSON body back until it is whole. Where `rewrite` gives nothing, it goes on as it came. */
 export function rewriteWhole(
   status: number,
   headers: ResponseHeaders,
   sink: ReplySink,
   rewrite: (body: JsonObject) => JsonObject | undefined,
 ): ReplyFilter {
+  // The status goes ahead: it decides on failover even if the body breaks off.
+  sink.onHeaders(status, { ...headers, "content-length": undefined });
   const chunks: Buffer[] = [];
+  let room = status >= 400 ? MOST_HELD_ERROR_BYTES : Number.POSITIVE_INFINITY;
   return {
-    push: (chunk) => chunks.push(chunk),
+    push(chunk) {
+      chunks.push(chunk);
+      room -= chunk.length;
+      if (room < 0) sink.onData(Buffer.concat(chunks.splice(0)));
+    },
     finish() {
+      if (room < 0) return;
       const original = Buffer.concat(chunks);
       // Google wraps the errors of a streaming route in an array.
       const body = parseObject(
@@ -33,9 +44,7 @@ export function rewriteWhole(
           .replace(/^\[(.*)\]$/s, "$1"),
       );
       const rewritten = body && rewrite(body);
-      const bytes = rewritten ? Buffer.from(JSON.stringify(rewritten)) : original;
-      sink.onHeaders(status, { ...headers, "content-length": String(bytes.length) });
-      sink.onData(bytes);
+      sink.onData(rewritten ? Buffer.from(JSON.stringify(rewritten)) : original);
     },
   };
 }

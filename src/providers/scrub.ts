@@ -3,6 +3,9 @@ import type { ProviderSettings } from "../settings/schema.ts";
 const HIDDEN = "[hidden]";
 /** Shorter values are placeholders, and hiding them would garble every message. */
 const SHORTEST_SECRET = 4;
+/** What people give a server that wants no key. */
+const PLACEHOLDER =
+  /^(?:empty|none|null|blank|dummy|fake|placeholder|unused|ignored|anything|local|ollama|vllm|lm-?studio|no[-_ ]?key|not[-_ ](?:needed|required|used))$/i;
 const PUBLIC_HEADER = /^(?:anthropic-(?:beta|version)|openai-beta|user-agent|accept|content-type)$/i;
 
 const SECRET_SHAPES = new RegExp(
@@ -45,7 +48,7 @@ function secretsOf(settings: ProviderSettings): string[] {
     .map(([, value]) => value.replace(/^(?:Bearer|Basic) /i, ""));
   return [...api_key, access_key_id, secret_access_key, session_token, project, ...headerValues]
     .filter((secret) => secret !== undefined)
-    .filter((secret) => secret.length >= SHORTEST_SECRET);
+    .filter((secret) => secret.length >= SHORTEST_SECRET && !PLACEHOLDER.test(secret));
 }
 
 /** A short value is matched only as a whole word. */

@@ -5,7 +5,7 @@ const scrub = (text) =>
   provider({
     type: "openai-compatible",
     base_url: "https://llm.corp.example:8443/team/v1",
-    api_key: ["first+secret.0123456789", "none"],
+    api_key: ["first+secret.0123456789", "none", "EMPTY", "ollama", "k9x2"],
     headers: { "x-token": "Bearer header-secret", "anthropic-beta": "some-beta-2026-01-01" },
   }).scrub(text);
 
@@ -14,6 +14,7 @@ describe("scrubbing", () => {
     ["POST https://llm.corp.example:8443/team/v1/responses", "POST [hidden]/responses"],
     ["No route to LLM.corp.example.", "No route to [hidden]."],
     ["Bad key first+secret.0123456789!", "Bad key [hidden]!"],
+    ["Bad key k9x2!", "Bad key [hidden]!"],
     ["The key ending 23456789 expired", "The key ending [hidden] expired"],
     ["Token header-secret is unknown", "Token [hidden] is unknown"],
     ["Incorrect API key provided: sk-proj-ab********************wxyz.", "Incorrect API key provided: [hidden]."],
@@ -31,6 +32,9 @@ describe("scrubbing", () => {
   });
 
   it.each([
+    "messages must not be empty",
+    "tool_choice must be none or auto",
+    "model not found, try `ollama pull` first",
     "prompt is too long: 210000 tokens > 200000 maximum",
     "messages.1.content.0: `tool_use` ids were found without results: toolu_01A09q90qw90lq917835lq9",
     "Unexpected value some-beta-2026-01-01, nonetheless a **secret** task-force-of-many-words...",

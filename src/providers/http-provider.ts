@@ -49,7 +49,7 @@ export class HttpProvider implements Provider {
     this.settings = settings;
     const apiKeys = platform.ownKey ? [platform.ownKey] : settings.api_key;
     this.credentials = Math.max(1, apiKeys.length);
-    this.scrub = createScrubber(platform.origin, settings);
+    this.scrub = createScrubber(platform, settings);
     this.#platform = platform;
     this.#env = env;
     for (const format of FORMATS) {

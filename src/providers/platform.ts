@@ -42,6 +42,8 @@ export interface Platform {
   origin: string;
   /** Used in place of the keys in the settings. */
   ownKey?: string;
+  /** What to hide in messages besides the keys in the settings. It may grow as credentials are read. */
+  secrets?: Iterable<string>;
   keyHeaders(key: string, format: Format): RequestHeaders;
   /** Where a path of the vendor's own API is on this platform. */
   locate(path: string, format: Format): string;

@@ -1,4 +1,5 @@
 import type { ProviderSettings } from "../settings/schema.ts";
+import type { Platform } from "./platform.ts";
 
 const HIDDEN = "[hidden]";
 /** Shorter values are placeholders, and hiding them would garble every message. */
@@ -32,21 +33,26 @@ const SECRET_SHAPES = new RegExp(
  * Pieces of secrets are found by shape, never by comparison. Providers quote what a client sent, so a client that saw
  * which of its guesses were hidden could read a key out a character at a time.
  */
-export function createScrubber(origin: string, settings: ProviderSettings): (text: string) => string {
+export function createScrubber(
+  { origin, secrets = [] }: Platform,
+  settings: ProviderSettings,
+): (text: string) => string {
   const { host, hostname } = new URL(origin);
   // A bare name such as "ollama" is also an ordinary word.
   const addresses = [settings.base_url ?? origin, origin, host, ...(/[.:]/.test(hostname) ? [hostname] : [])];
-  const longestFirst = [...secretsOf(settings), ...addresses].sort((a, b) => b.length - a.length);
-  const known = new RegExp(longestFirst.map(literalPattern).join("|"), "gi");
-  return (text) => text.replace(known, HIDDEN).replace(SECRET_SHAPES, HIDDEN);
+  return (text) => {
+    const longestFirst = [...secretsOf(settings, secrets), ...addresses].sort((a, b) => b.length - a.length);
+    const known = new RegExp(longestFirst.map(literalPattern).join("|"), "gi");
+    return text.replace(known, HIDDEN).replace(SECRET_SHAPES, HIDDEN);
+  };
 }
 
-function secretsOf(settings: ProviderSettings): string[] {
-  const { api_key, access_key_id, secret_access_key, session_token, project } = settings;
+function secretsOf(settings: ProviderSettings, others: Iterable<string>): string[] {
+  const { api_key, access_key_id, secret_access_key, session_token } = settings;
   const headerValues = Object.entries(settings.headers)
     .filter(([name, value]) => value.length >= 8 && !PUBLIC_HEADER.test(name))
     .map(([, value]) => value.replace(/^(?:Bearer|Basic) /i, ""));
-  return [...api_key, access_key_id, secret_access_key, session_token, project, ...headerValues]
+  return [...api_key, access_key_id, secret_access_key, session_token, ...headerValues, ...others]
     .filter((secret) => secret !== undefined)
     .filter((secret) => secret.length >= SHORTEST_SECRET && !PLACEHOLDER.test(secret));
 }

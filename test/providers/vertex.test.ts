@@ -100,7 +100,7 @@ describe("Claude on Vertex", () => {
     expect(tunnels).toContain(new URL(tokens.url).host);
   });
 
-  it("takes the project from a service account", async () => {
+  it("takes the project from a service account, and hides it", async () => {
     const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
     const account = {
       type: "service_account",
@@ -112,8 +112,18 @@ describe("Claude on Vertex", () => {
     };
     const { url, requests } = await upstream();
     const credentials_file = temporaryFile(JSON.stringify(account));
-    await send(provider({ type: "vertex", base_url: url, credentials_file }), claudeCall(body));
+    const target = provider({ type: "vertex", base_url: url, credentials_file });
+    await send(target, claudeCall(body));
+    expect(target.scrub("Denied on project its-own-project.")).toBe("Denied on project [hidden].");
     expect(requests[0].url).toMatch(/^\/v1\/projects\/its-own-project\/locations\/global\//);
+  });
+
+  it("hides a project from the settings or the environment, and the one that pays", async () => {
+    const { target } = await signedIn();
+    await send(target, claudeCall(body));
+    expect(target.scrub(`Neither ${project} nor paying-project.`)).toBe("Neither [hidden] nor [hidden].");
+    const fromEnvironment = provider({ type: "vertex" }, { GOOGLE_CLOUD_PROJECT: project });
+    expect(fromEnvironment.scrub(`Denied on project ${project}.`)).toBe("Denied on project [hidden].");
   });
 
   it("is not called without credentials", async () => {

@@ -20,15 +20,17 @@ export const vertex: PlatformFactory = (settings, env) => {
   const root = prefix.replace(/\/v1(?:beta1)?$/, "");
   const projectPath = `/projects/${project ? pathSegment(project) : UNKNOWN_PROJECT}/locations/${pathSegment(location)}`;
   const scope = express && !project ? "" : projectPath;
+  const projects = new Set(project ? [project] : []);
   const signIn = onFirstCall(async () => {
     const { withGoogleToken } = await import("./credentials/google.ts");
-    return withGoogleToken(settings.credentials_file, project, UNKNOWN_PROJECT);
+    return withGoogleToken(settings.credentials_file, project, UNKNOWN_PROJECT, (found) => projects.add(found));
   });
 
   return {
     // An express key reaches only Google's own models.
     formats: express ? ["gemini"] : ["messages", "gemini"],
     origin,
+    secrets: projects,
     keyHeaders: (key) => ({ "x-goog-api-key": key }),
     locate() {
       throw notOffered("files or other stored resources");

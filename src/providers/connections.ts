@@ -1,4 +1,5 @@
 import { Client, type Dispatcher, Pool, ProxyAgent } from "undici";
+import { SettingsError } from "../settings/problems.ts";
 import type { Environment } from "./provider.ts";
 import { Transfer } from "./transfer.ts";
 
@@ -47,16 +48,31 @@ export function openConnections(origin: string, connectMs: number, env: Environm
   });
 }
 
+/** Throws if the proxy that applies has an address that cannot be used. */
 export function proxyFor(url: URL, env: Environment): string | undefined {
-  const variable = (name: string) => env[name] || env[name.toUpperCase()];
-  const proxy = variable(url.protocol === "https:" ? "https_proxy" : "http_proxy");
+  const spelling = (name: string) => (env[name] ? name : name.toUpperCase());
+  const variable = spelling(url.protocol === "https:" ? "https_proxy" : "http_proxy");
+  const proxy = env[variable];
   if (!proxy || LOOPBACK.test(url.hostname)) return undefined;
-  const exceptions =
-    variable("no_proxy")
-      ?.toLowerCase()
-      .split(/[\s,]+/) ?? [];
+  const exceptions = env[spelling("no_proxy")]?.toLowerCase().split(/[\s,]+/) ?? [];
   if (exceptions.some((entry) => covers(entry, url))) return undefined;
-  return proxy.includes("://") ? proxy : `http://${proxy}`;
+  const address = proxy.includes("://") ? proxy : `http://${proxy}`;
+  if (isProxyAddress(address)) return address;
+  throw new SettingsError(
+    `${variable} is not a proxy's address. Write it as http://user:password@host:port, ` +
+      "and percent-encode any # % / or ? in the user or password: # is %23, and % is %25.",
+  );
+}
+
+function isProxyAddress(address: string): boolean {
+  try {
+    const { protocol, username, password, pathname, search, hash } = new URL(address);
+    decodeURIComponent(`${username}:${password}`);
+    // With the password "12#ab", the user is read as the host and 12 as its port.
+    return /^(?:https?|socks5?):$/.test(protocol) && !(pathname + search + hash).includes("@");
+  } catch {
+    return false;
+  }
 }
 
 function covers(entry: string, { hostname, port, protocol }: URL): boolean {

@@ -3,7 +3,7 @@ import type { Dispatcher } from "undici";
 import { asGatewayError } from "../conversation/errors.ts";
 import { FORMATS, type Format } from "../conversation/format.ts";
 import type { ProviderSettings, ProviderType } from "../settings/schema.ts";
-import { openConnections } from "./connections.ts";
+import { openConnections, proxyFor } from "./connections.ts";
 import { credentialFailure, unreachable } from "./failures.ts";
 import { standingHeaders, withCallerHeaders } from "./headers.ts";
 import { checkedPath, vendorPath } from "./paths.ts";
@@ -52,6 +52,8 @@ export class HttpProvider implements Provider {
     this.scrub = createScrubber(platform, settings);
     this.#platform = platform;
     this.#env = env;
+    // A malformed proxy address must stop the start, and not each call.
+    proxyFor(new URL(platform.origin), env);
     for (const format of FORMATS) {
       const keys = apiKeys.map((key) => platform.keyHeaders(key, format));
       const headers = (keys.length > 0 ? keys : [{}]).map((key) => standingHeaders(format, key, settings.headers));

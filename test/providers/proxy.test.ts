@@ -13,11 +13,23 @@ describe("a proxy", () => {
     ["https://api.example", { HTTPS_PROXY: "p", no_proxy: "api.example:443" }, undefined],
     ["https://api.example", { HTTPS_PROXY: "p", NO_PROXY: "*" }, undefined],
     ["https://api.example", { HTTPS_PROXY: "p", NO_PROXY: "pi.example,api.example:8443," }, "http://p"],
+    ["https://api.example", { HTTPS_PROXY: "u:a%23b@p:1/" }, "http://u:a%23b@p:1/"],
     ["http://localhost:11434", { HTTP_PROXY: "p" }, undefined],
     ["http://127.0.0.2", { HTTP_PROXY: "p" }, undefined],
     ["http://[::1]:8000", { HTTP_PROXY: "p" }, undefined],
   ])("for %s with %j is %s", (url, env, expected) => {
     expect(proxyFor(new URL(url), env)).toBe(expected);
+  });
+
+  it.each([
+    ["HTTPS_PROXY", "http://user:hunter#2@p:1"],
+    ["https_proxy", "user:hunter%2@p:1"],
+    ["HTTPS_PROXY", "http://user:12#hunter@p:1"],
+    ["HTTPS_PROXY", "http://user:12/hunter@p:1"],
+    ["HTTPS_PROXY", "ftp://user:hunter@p:1"],
+  ])("in %s as %s stops the start, without showing the password", (variable, address) => {
+    const start = () => provider({ type: "openai", api_key: "made-up" }, { [variable]: address });
+    expect(start).toThrow(new RegExp(`^${variable} is not a proxy's address(?!.*hunter)`));
   });
 
   it("relays plain HTTP, with its own credentials", async () => {

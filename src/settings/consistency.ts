@@ -26,6 +26,8 @@ function* inProvider(provider: ProviderSettings): Iterable<Problem> {
   if (!provider.base_url && (type === "openai-compatible" || type === "azure")) {
     yield { path: ["base_url"], cause: `is required for a provider of type ${type}` };
   }
+  const cause = provider.base_url && baseUrlProblem(new URL(provider.base_url), type);
+  if (cause) yield { path: ["base_url"], cause };
   if (!provider.base_url && provider.api_key.length === 0 && ["openai", "anthropic", "gemini"].includes(type)) {
     yield { path: ["api_key"], cause: `is required for a provider of type ${type}` };
   }
@@ -37,6 +39,20 @@ function* inProvider(provider: ProviderSettings): Iterable<Problem> {
       if (provider[key] !== undefined) yield { path: [key], cause: `applies only to a provider of type ${owner}` };
     }
   }
+}
+
+/** Only the origin and the path are used, so anything else would be lost. */
+function baseUrlProblem({ username, password, pathname, search, hash }: URL, type: ProviderType): string | undefined {
+  if (username || password) {
+    return "cannot hold a user or password. Use api_key, or send them under headers, as `authorization: Basic <base64>`.";
+  }
+  // Azure's portal shows the address of one operation.
+  if (type === "azure" && (search || /\/openai\/(?:deployments|responses)(?:\/|$)/.test(pathname))) {
+    return "must end before /openai and have no query. Put api-version in api_version, and the deployment in a channel's model.";
+  }
+  return search || hash
+    ? "cannot have a ? or # part. Put a key in api_key, and other values under headers."
+    : undefined;
 }
 
 function* claimAliases(id: string, model: ModelSettings, owners: Map<string, string>): Iterable<Problem> {

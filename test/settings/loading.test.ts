@@ -16,6 +16,7 @@ function load(content, env = {}) {
 }
 
 const PROVIDER = "providers:\n  gpt:\n    type: openai\n    api_key: sk-secret\n";
+const AZURE = "providers:\n  gpt:\n    type: azure\n    base_url: https://mine.openai.azure.com";
 const MODEL = `${PROVIDER}models:\n  terra:\n    channels:\n      - provider: gpt\n`;
 const variable = (name) => `\${${name}}`;
 
@@ -110,6 +111,11 @@ describe("a wrong file is refused with its line and the cause", () => {
       `${PROVIDER}    base_url: localhost:8000`,
       "line 5: providers.gpt.base_url: must be an address that starts with http",
     ],
+    [`${PROVIDER}    base_url: https://me:sk-secret@llm.example`, "line 5: providers.gpt.base_url: cannot hold a user"],
+    [`${PROVIDER}    base_url: https://llm.example/v1?key=sk-secret`, "base_url: cannot have a ? or # part"],
+    [`${PROVIDER}    base_url: https://me:12#sk-secret@llm.example`, "base_url: cannot have a ? or # part"],
+    [`${AZURE}/openai/deployments/d/chat/completions?api-version=2025-01-01`, "Put api-version in api_version"],
+    [`${AZURE}/openai/deployments/d`, "base_url: must end before /openai"],
     [`${PROVIDER}    region: eu`, "line 5: providers.gpt.region: applies only to a provider of type bedrock"],
     [`${PROVIDER}    headers: {x-key: "sk-secret\\nhost: x"}`, "line 5: providers.gpt.headers.x-key: can hold only"],
     [`${PROVIDER}    formats: [responses]`, "Did you mean openai_responses?"],

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { offersOf } from "../../src/routing/offers.ts";
 import { confineToLoopback, provider, send } from "./support.ts";
 
 confineToLoopback();
@@ -12,7 +13,7 @@ it.each([
   ["gemini", { contents: [{ parts: [{ text: "Hello" }] }] }, { candidates: [{ finishReason: "STOP" }] }],
 ])("the demo provider answers in the %s format", async (format, body, expected) => {
   const demo = provider({ type: "demo" });
-  const [{ id }] = await demo.listModels();
+  const [id] = offersOf(demo).keys();
   const replying = send(demo, { format, model: id, body: JSON.stringify(body) });
   await demo.close();
   expect(JSON.parse((await replying).text)).toMatchObject(expected);

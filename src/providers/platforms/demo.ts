@@ -22,7 +22,6 @@ export const demo: PlatformFactory = () => {
     ...vendorLayout("http://127.0.0.1", "/v1", [...FORMATS]),
     ownKey: apiKey,
     complete: async (request) => ({ ...request, origin: await started() }),
-    listModels: async () => [{ id: "demo" }],
     close: async () => stop?.(),
   };
 };

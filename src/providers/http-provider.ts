@@ -8,16 +8,17 @@ import { credentialFailure, unreachable } from "./failures.ts";
 import { standingHeaders, withCallerHeaders } from "./headers.ts";
 import { checkedPath, vendorPath } from "./paths.ts";
 import type { Outgoing, Platform } from "./platform.ts";
-import type {
-  Call,
-  CallHandler,
-  Environment,
-  ListedModel,
-  Provider,
-  RequestHeaders,
-  ResourceRequest,
-  ResourceResponse,
-  RunningCall,
+import {
+  type Call,
+  type CallHandler,
+  type Environment,
+  type ListedModel,
+  type Provider,
+  type RequestHeaders,
+  type ResourceRequest,
+  type ResourceResponse,
+  type RunningCall,
+  sizeOf,
 } from "./provider.ts";
 import { createScrubber } from "./scrub.ts";
 import { streamedResponse } from "./streamed-response.ts";
@@ -128,7 +129,7 @@ export class HttpProvider implements Provider {
   #dispatch(transfer: Transfer, { origin, method, path, headers, body }: Outgoing): void {
     const { connect, first_byte, idle } = this.settings.timeouts;
     if (Array.isArray(body)) {
-      const length = body.reduce((sum, piece) => sum + piece.length, 0);
+      const length = sizeOf(body);
       if (length < JOIN_BELOW_BYTES) body = Buffer.concat(body, length);
       else headers = { ...headers, "content-length": String(length) };
     }

@@ -5,9 +5,9 @@ import type { Failure } from "../refusal.ts";
 import { type JsonObject, list, newId, ofType, pieces, unixTime } from "../values.ts";
 import { type ChatRequest, readChatRequest } from "./chat-request.ts";
 import { checkChatRequest } from "./chat-rules.ts";
-import { meter } from "./common.ts";
 import { type Dialect, dialectOf } from "./dialects.ts";
 import { errorObject } from "./errors.ts";
+import { meter } from "./meter.ts";
 
 const finishReasons = {
   stop: "stop",

@@ -4,7 +4,7 @@ import type { Usage } from "../plan.ts";
 import { Refusal } from "../refusal.ts";
 import { sumTokens } from "../tokens.ts";
 import { list, newId, ofType, unixTime } from "../values.ts";
-import { meter } from "./common.ts";
+import { meter } from "./meter.ts";
 import { streamOf, write, writeCompaction } from "./responses-output.ts";
 import { type ResponsesRequest, readResponsesRequest, storedItems, storedResponses } from "./responses-request.ts";
 import { checkResponsesRequest } from "./responses-rules.ts";

@@ -62,6 +62,9 @@ export function newRecord(request: Pick<LoggedRequest, "dialect" | "method" | "p
   };
 }
 
+/** In characters of JSON. A count alone is no bound, since an item can hold a whole prompt. */
+const shelfSize = { maxSize: 32 * 2 ** 20, sizeCalculation: (item: object) => JSON.stringify(item).length };
+
 /** What one simulator remembers. All of it is bounded, because it also runs as the demo model. */
 export class World {
   readonly options: SimulatorOptions;
@@ -76,7 +79,7 @@ export class World {
   /** Declares a kind of stored thing, and returns the way to any world's store of it. */
   static shelf<Item extends object>(max = 10_000): (call: Call) => LRUCache<string, Item> {
     const find = ({ world }: Call) => {
-      if (!world.#shelves.has(find)) world.#shelves.set(find, new LRUCache<string, Item>({ max }));
+      if (!world.#shelves.has(find)) world.#shelves.set(find, new LRUCache<string, Item>({ max, ...shelfSize }));
       return world.#shelves.get(find) as LRUCache<string, Item>;
     };
     return find;

@@ -1,7 +1,8 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { GoogleGenAI } from "@google/genai";
 import OpenAI from "openai";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startSimulator } from "../../src/simulator/index.ts";
 import { claude, responses, user } from "./requests.ts";
 import { useSimulator } from "./support.ts";
 
@@ -101,4 +102,14 @@ test("the credential decides whose models are listed", async () => {
   expect((await openai("/ollama").models.list()).data[0].id).toBe("qwen3:8b");
   expect((await anthropic().models.list()).data[0].id).toMatch(/^claude-/);
   expect((await google().models.list()).page[0].name).toMatch(/^models\/gemini-/);
+});
+
+test("the oldest stored response makes room for large new ones", async () => {
+  const roomy = await startSimulator({ log: false, contextWindow: 1e8 });
+  onTestFinished(() => roomy.close());
+  const { responses: api } = new OpenAI({ apiKey, baseURL: `${roomy.url}/v1` });
+  const ids = [];
+  for (const _ of [1, 2, 3, 4]) ids.push((await api.create({ model: "gpt-5.6-terra", input: "x".repeat(9e6) })).id);
+  await expect(api.retrieve(ids[0])).rejects.toMatchObject({ status: 404 });
+  expect((await api.retrieve(ids[1])).status).toBe("completed");
 });

@@ -30,7 +30,8 @@ const CHECKS: Record<Format, (call: Call, model: string) => void> = {
   chat: (call) => checkChatRequest(readChatRequest(call, dialectOf(call)), dialectOf(call)),
   responses: (call) => checkResponsesRequest(readResponsesRequest(call)),
   messages(call) {
-    const request = readMessages(call, "create");
+    // Only a body is judged, so it is taken to come with the headers that its fields need.
+    const request = { ...readMessages(call, "create"), hasEveryBeta: true };
     checkMessages(request);
     if (call.record.raw.includes('"cache_control"')) markPrompt(request);
   },
@@ -41,19 +42,12 @@ const CHECKS: Record<Format, (call: Call, model: string) => void> = {
   },
 };
 
-/** Only a body is judged, so it is taken to come with the headers that its fields need. */
-const headers = {
-  "anthropic-beta":
-    "context-management-2025-06-27,mcp-client-2025-11-20,structured-outputs-2025-11-13," +
-    "interleaved-thinking-2025-05-14,thinking-binding-controls-2026-08-01",
-};
-
 let world: World | undefined;
 
 /** Why the provider would refuse the request, if it would. Signatures and ids are taken on trust. */
 export function refusalOf({ format, model, body, raw, dialect }: Submission): Refusal | undefined {
   world ??= new World({ trusting: true });
-  const record = newRecord({ dialect, method: "POST", path: "", headers });
+  const record = newRecord({ dialect, method: "POST", path: "", headers: {} });
   record.raw = raw;
   record.body = body;
   try {

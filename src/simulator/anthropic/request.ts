@@ -180,6 +180,8 @@ export interface Request {
   body: Body;
   model: Model;
   betas: string[];
+  /** For a body that is judged without its headers. */
+  hasEveryBeta?: boolean;
   blocks: PlacedBlock[];
   runs: Run[];
   customTools: CustomTool[];
@@ -214,8 +216,8 @@ export function readRequest(call: Call, purpose: "create" | "count"): Request {
   };
 }
 
-export function hasBeta({ betas }: Request, name: string): boolean {
-  return betas.some((beta) => beta.startsWith(name));
+export function hasBeta({ betas, hasEveryBeta }: Request, name: string): boolean {
+  return hasEveryBeta || betas.some((beta) => beta.startsWith(name));
 }
 
 function wording({ issue, path, value }: Flaw): string {

@@ -96,8 +96,17 @@ function scalar(type: unknown, node: JsonObject, variant: number): unknown {
     const word = (words[variant % words.length] ?? "").padEnd(Math.min(Number(node.minLength ?? 0), sampleBudget), "é");
     return formatted[String(node.format)] ?? [...word].slice(0, Number(node.maxLength ?? sampleBudget)).join("");
   }
-  if (type !== "integer" && type !== "number") return null;
-  const lowest = Number(node.minimum ?? Number(node.exclusiveMinimum ?? -Infinity) + 1);
-  const highest = Number(node.maximum ?? Number(node.exclusiveMaximum ?? Infinity) - 1);
-  return Math.min(Math.max(variant + 1, lowest), highest);
+  return type === "integer" || type === "number" ? numberWithin(node, type === "integer", variant) : null;
+}
+
+function numberWithin(node: JsonObject, isInteger: boolean, variant: number): number {
+  const stated = (value: unknown, otherwise: number) => (typeof value === "number" ? value : otherwise);
+  const [least, above] = [stated(node.minimum, -Infinity), stated(node.exclusiveMinimum, -Infinity)];
+  const [most, below] = [stated(node.maximum, Infinity), stated(node.exclusiveMaximum, Infinity)];
+  const multiple = stated(node.multipleOf, 1);
+  const step = multiple > 0 && (!isInteger || Number.isInteger(multiple)) ? multiple : 1;
+  const first = Math.max(Math.ceil(least / step), Math.floor(above / step) + 1);
+  const last = Math.min(Math.floor(most / step), Math.ceil(below / step) - 1);
+  if (first <= last) return Math.min(Math.max(variant + 1, first), last) * step;
+  return (Math.max(least, above) + Math.min(most, below)) / 2;
 }

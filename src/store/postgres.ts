@@ -3,8 +3,10 @@ import pg from "pg";
 import { DatabaseOutage } from "../conversation/errors.ts";
 import { driverOver, type Engine, narrowed, type Row, type Session, type Statement } from "./engine.ts";
 
-// Bad data, a broken constraint, a deadlock, bad SQL and a value too large.
-const STATEMENT_FAULTS = /^(22|23|40|42|54)/;
+// Bad data, a broken constraint, bad SQL and a value too large.
+const STATEMENT_FAULTS = /^(22|23|42|54)/;
+// A transaction that lost to another, as in a deadlock, may well work when repeated.
+const CONFLICTS = /^40/;
 const { INT8, NUMERIC } = pg.types.builtins;
 
 export class PostgresEngine implements Engine {
@@ -102,7 +104,8 @@ function sessionOver(client: pg.PoolClient): Session {
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     } catch (error) {
       isBroken ||= !(error instanceof pg.DatabaseError) || error.severity === "FATAL";
-      throw isBroken ? new DatabaseOutage(error) : error;
+      const isConflict = error instanceof pg.DatabaseError && CONFLICTS.test(error.code ?? "");
+      throw isBroken || isConflict ? new DatabaseOutage(error) : error;
     }
   }
   return {

@@ -28,9 +28,8 @@ function sourceOf(options: Options): string {
 }
 
 async function copy(target: string, options: Options): Promise<void> {
-  const rowCounts = await Database.use(sourceOf(options), (from) =>
-    Database.use(target, (to) => copyDatabase(from, to)),
-  );
+  const fillTarget = (from: Database) => Database.use(target, (to) => copyDatabase(from, to));
+  const rowCounts = await Database.use(sourceOf(options), fillTarget, "copy");
   for (const [table, rows] of Object.entries(rowCounts)) console.log(`${String(rows).padStart(10)}  ${table}`);
   console.log("Copied. Set `database` in the settings to the new one.");
 }
@@ -38,6 +37,6 @@ async function copy(target: string, options: Options): Promise<void> {
 async function backup(file: string, options: Options): Promise<void> {
   if (isPostgres(file))
     throw new StoreError("A backup is a file. To fill a PostgreSQL database, use `dragoman db copy`.");
-  await Database.use(sourceOf(options), (source) => backUp(source, resolve(file)));
+  await Database.use(sourceOf(options), (source) => backUp(source, resolve(file)), "backup");
   console.log(`Backed up to ${resolve(file)}`);
 }

@@ -9,6 +9,16 @@ export function isPostgres(location: string): boolean {
   return /^postgres(ql)?:\/\//.test(location);
 }
 
+/**
+ * A `server` brings the tables up to date. No other role does, since an older server may be running on them:
+ * a `command` sets up only a new database, and the source of a `copy` or a `backup` is never changed.
+ */
+type Role = "server" | "command" | "copy" | "backup";
+
+const OUTDATED =
+  "The database's tables are older than this version of Dragoman, and were left as they are. Run this command with the " +
+  "version that wrote them, or first bring them up to date by starting `dragoman serve` on this database.";
+
 /** SQLite or PostgreSQL, behind one interface. */
 export class Database {
   readonly engine: EngineName;
@@ -28,10 +38,10 @@ export class Database {
   }
 
   /**
-   * Opens a file, `:memory:` or a `postgres://` address, and brings its tables up to date.
+   * Opens a file, `:memory:` or a `postgres://` address.
    * A SQLite file takes one server at a time, and any number of commands beside it.
    */
-  static async open(location: string, role: "server" | "command"): Promise<Database> {
+  static async open(location: string, role: Role): Promise<Database> {
     let engine: Engine | undefined;
     try {
       engine = isPostgres(location)
@@ -39,7 +49,11 @@ export class Database {
         : new (await import("./sqlite.ts")).SqliteEngine(location, role === "server");
       const database = new Database(engine);
       const pending = await pendingMigrations(database.query, engine.name, MIGRATIONS);
-      engine.adopt();
+      // SQLite backs up a file whatever its tables.
+      if (role === "backup" && engine.name === "sqlite") return database;
+      const mayMigrate = role === "server" || (role === "command" && pending.length === MIGRATIONS.length);
+      if (pending.length > 0 && !mayMigrate) throw new StoreError(OUTDATED);
+      if (role === "server" || role === "command") engine.adopt();
       if (pending.length > 0) await migrate(database.query, engine.name, MIGRATIONS);
       return database;
     } catch (cause) {
@@ -52,8 +66,12 @@ export class Database {
   }
 
   /** Opens the database for the length of one command. */
-  static async use<T>(location: string, command: (database: Database) => Promise<T>): Promise<T> {
-    const database = await Database.open(location, "command");
+  static async use<T>(
+    location: string,
+    command: (database: Database) => Promise<T>,
+    role: Role = "command",
+  ): Promise<T> {
+    const database = await Database.open(location, role);
     try {
       return await command(database);
     } finally {

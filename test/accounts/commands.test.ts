@@ -4,7 +4,8 @@ import { Command } from "commander";
 import { afterEach, expect, test, vi } from "vitest";
 import { addDbCommands } from "../../src/cli/db.ts";
 import { addKeyCommands } from "../../src/cli/keys.ts";
-import { newSqlite } from "../store/places.ts";
+import { tableNames } from "../../src/store/migration.ts";
+import { newSqlite, open, outdated } from "../store/places.ts";
 import { charge, spent, start } from "./fixtures.ts";
 
 afterEach(() => {
@@ -67,4 +68,14 @@ test.each(["copy", "backup"])("db %s carries keys and spend over", async (action
   await dragoman("db", action, target);
   const moved = await start(target);
   expect(await spent(moved, moved.authenticate(secret))).toBe("0.25");
+});
+
+test("an older version's database is backed up as it is, and is not copied", async () => {
+  const { database, dragoman } = installation();
+  const [old, backup] = [await outdated(database), newSqlite()];
+  await dragoman("db", "backup", backup);
+  await expect(dragoman("db", "copy", newSqlite())).rejects.toThrow("older than this version");
+  for (const { query } of [old, await open(backup, "backup")]) {
+    expect((await tableNames(query, "sqlite")).sort()).toEqual(["dragoman_migrations", "gateways"]);
+  }
 });

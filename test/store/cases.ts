@@ -7,7 +7,7 @@ import { Gateways } from "../../src/store/gateways.ts";
 import { RefusedWrite } from "../../src/store/group-commit.ts";
 import { migrate, tableNames } from "../../src/store/migration.ts";
 import { MIGRATIONS } from "../../src/store/schema.ts";
-import { newSqlite, open } from "./places.ts";
+import { newSqlite, open, outdated } from "./places.ts";
 
 const gateway = (id, seen_at = 1) => ({ table: "gateways", row: { id, started_at: 1, seen_at } });
 const gatewaysIn = (database) => database.query.selectFrom("gateways").selectAll().orderBy("id").execute();
@@ -139,6 +139,17 @@ export function storeCases(newLocation) {
       expect(await tableNames(database.query, database.engine)).toEqual(["orders"]);
     });
 
+    test("an older version's database is brought up to date by a server alone", async () => {
+      const location = await newLocation();
+      const old = await outdated(location);
+      for (const role of old.engine === "sqlite" ? ["command", "copy"] : ["command", "copy", "backup"]) {
+        await expect(open(location, role)).rejects.toThrow(/older than this version.*dragoman serve/);
+      }
+      expect(await tableNames(old.query, old.engine)).not.toContain("keys");
+      await open(location, "server");
+      expect(await tableNames(old.query, old.engine)).toContain("keys");
+    });
+
     test("a migration that fails leaves nothing behind", async () => {
       const database = await open(newLocation());
       const broken = { name: "broken", up: () => Promise.reject(new Error("broken")) };
@@ -179,7 +190,7 @@ export function storeCases(newLocation) {
     test("backs up a running database to one file, and never over another", async () => {
       const [location, path] = [await newLocation(), newSqlite()];
       await (await open(location)).commit([gateway("a")]);
-      const command = await open(location, "command");
+      const command = await open(location, "backup");
       await backUp(command, path);
       expect(readdirSync(dirname(path))).toEqual(["dragoman.db"]);
       await expect(backUp(command, path)).rejects.toThrow("already exists");

@@ -8,7 +8,7 @@ export const ANY_MODEL = "any-model";
 
 /** The model on its maker's own server, where there are no settings to say otherwise. */
 export function targetFor(format: Format, model = ANY_MODEL): Target {
-  const traits = traitsOf(model, checkFormat(format));
+  const traits = traitsOf(model, knownFormat(format));
   const isOpenAi = !traits.vendor || traits.vendor === "openai";
   const target = targetOf(format, model, traits, { name: "", type: isOpenAi ? "openai" : "openai-compatible" });
   if (traits.vendor) return target;
@@ -22,7 +22,7 @@ export function targetFor(format: Format, model = ANY_MODEL): Target {
 }
 
 /** For callers without types. */
-export function checkFormat(format: Format): Format {
+export function knownFormat(format: Format): Format {
   if (FORMATS.includes(format)) return format;
   throw invalidRequest("", `"${format}" is not a format. Use one of ${FORMATS.join(", ")}.`);
 }

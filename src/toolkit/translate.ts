@@ -10,7 +10,7 @@ import { readProviderError } from "../formats/provider-error.ts";
 import { ReplyFlow } from "../translation/reply-flow.ts";
 import { Translation } from "../translation/translate-request.ts";
 import { parsed, plainCopy } from "./plain-json.ts";
-import { checkFormat, targetFor } from "./targets.ts";
+import { knownFormat, targetFor } from "./targets.ts";
 
 export interface TranslateOptions {
   from: Format;
@@ -48,7 +48,7 @@ export interface TranslatedRequest {
 export function translateRequest(request: object | string, options: TranslateOptions): TranslatedRequest {
   const body = parsed(request);
   if (!isObject(body)) throw invalidRequest("", "A request must be a JSON object.");
-  const client = CODECS[checkFormat(options.from)].client.readRequest(body);
+  const client = CODECS[knownFormat(options.from)].client.readRequest(body);
   client.model = options.model ?? client.model;
   if (!client.model) throw invalidRequest("model", "is not in the body. Pass it as an option.");
   if (options.from === "gemini") client.stream = options.stream ?? false;

@@ -5,7 +5,7 @@ import { asObject, asText } from "../../conversation/loose.ts";
 import type { ClientRequest } from "../../conversation/request.ts";
 import { camelCased } from "../../formats/gemini/protobuf.ts";
 import { CODECS } from "../../formats/index.ts";
-import { ANY_MODEL, checkFormat } from "../targets.ts";
+import { ANY_MODEL, knownFormat } from "../targets.ts";
 import { detectFormat } from "./detect.ts";
 import { STAND_IN } from "./stand-ins.ts";
 
@@ -32,7 +32,7 @@ export interface Source {
 export function sourceOf(value: unknown, { from, as }: SourceOptions): Source {
   const isList = Array.isArray(value);
   if (!isList && !isObject(value)) throw invalidRequest("", "Expected a request, or a list of messages.");
-  const format = from ? checkFormat(from) : detectFormat(value);
+  const format = from ? knownFormat(from) : detectFormat(value);
   const field = HISTORY_FIELDS[format];
   const given = isList ? { [field]: value } : value;
   if (given[field] === undefined)

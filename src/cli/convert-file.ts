@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { Adjustment } from "../conversation/adjustments.ts";
 import type { Format } from "../conversation/format.ts";
-import { type ConvertOptions, converter, validator } from "../toolkit/convert/convert.ts";
+import { type Converted, type ConvertOptions, converter } from "../toolkit/convert/convert.ts";
+import { validator } from "../toolkit/convert/validate.ts";
 import { HistoryFile, printable } from "./histories.ts";
 
 type Options = Omit<ConvertOptions, "to"> & { to?: Format; check?: boolean };
@@ -41,8 +42,13 @@ export async function convertFile(path: string | undefined, options: Options): P
   if (lines.length) process.stderr.write(`${lines.join("\n")}\n`);
 }
 
-function workFor({ to, ...options }: Options) {
-  return to ? converter({ ...options, to }) : validator(options);
+function workFor({ to, ...options }: Options): (value: unknown) => Converted {
+  if (to) return converter({ ...options, to });
+  const check = validator(options);
+  return (value) => {
+    check(value);
+    return { json: "", adjustments: [] };
+  };
 }
 
 /** Each kind of adjustment once, with how often it was made. */

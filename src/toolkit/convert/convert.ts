@@ -61,18 +61,6 @@ export function converter(options: ConvertOptions): (value: unknown) => Converte
   };
 }
 
-/** Judges parsed values as they are, in their own formats, and writes nothing. */
-export function validator(options: Omit<ConvertOptions, "to">): (value: unknown) => Converted {
-  const targets: Partial<Record<Format, Target>> = {};
-  return (value) => {
-    const source = apart(sourceOf(value, options), options.keep);
-    const target = targets[source.format] ?? targetFor(source.format, options.model);
-    targets[source.format] = target;
-    checkAsGiven(source, target);
-    return { json: "", adjustments: [] };
-  };
-}
-
 interface Draft {
   body: JsonObject;
   check(json: string): void;

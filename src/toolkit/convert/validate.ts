@@ -1,5 +1,6 @@
 import type { Target } from "../../catalog/target.ts";
 import { GatewayError } from "../../conversation/errors.ts";
+import type { Format } from "../../conversation/format.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asList } from "../../conversation/loose.ts";
 import type { Turn } from "../../conversation/turns.ts";
@@ -18,13 +19,23 @@ export interface ValidateOptions extends SourceOptions {
 /** Why a provider would refuse this request, or the next request of this history. Undefined if it would not. */
 export function validate(given: object | string, options: ValidateOptions = {}): string | undefined {
   try {
-    const source = sourceOf(parsed(given), options);
-    checkAsGiven(source, targetFor(source.format, options.model));
+    validator(options)(parsed(given));
     return undefined;
   } catch (error) {
     if (error instanceof GatewayError) return error.message;
     throw error;
   }
+}
+
+/** Judges many parsed values as they are, in their own formats. Throws for one that would be refused. */
+export function validator(options: ValidateOptions): (value: unknown) => void {
+  const targets: Partial<Record<Format, Target>> = {};
+  return (value) => {
+    const source = sourceOf(value, options);
+    const target = targets[source.format] ?? targetFor(source.format, options.model);
+    targets[source.format] = target;
+    checkAsGiven(source, target);
+  };
 }
 
 export function checkAsGiven(source: Source, target: Target): void {

@@ -139,6 +139,16 @@ describe.each(OTHERS)("a stored history in %s", (to) => {
   });
 });
 
+test.each(FORMATS)("a kept member of a %s record keeps its spelling, and is not judged", (from) => {
+  const keep = ["created_at", "system"];
+  const record = { ...converted({ messages: [user("Hi")] }, { to: from }), created_at: 1, system: "crm" };
+  expect(validate(record, { from, keep })).toBeUndefined();
+  for (const to of FORMATS) {
+    expect(converted(record, { to, keep })).toMatchObject({ created_at: 1, system: "crm" });
+    expect(changes(record, { to, keep }).join()).not.toContain("left out");
+  }
+});
+
 test("a list keeps its system message inside where the format can", () => {
   expect(converted([system, user("Hi")], { to: "responses" })).toEqual([system, user("Hi")]);
   expect(converted([system, user("Hi")], { to: "messages" })).toEqual({

@@ -14,7 +14,7 @@ import { targetFor } from "../targets.ts";
 import { reportFields } from "./fields.ts";
 import { simplify } from "./plain-form.ts";
 import { reportReshaping } from "./reshaping.ts";
-import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf } from "./source.ts";
+import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf, without } from "./source.ts";
 import { missingTurn, withoutStandIns, withStandIns } from "./stand-ins.ts";
 import { checkAsGiven, checkRules } from "./validate.ts";
 
@@ -22,8 +22,6 @@ export interface ConvertOptions extends SourceOptions {
   to: Format;
   /** Fits the result to this model, and checks it by this model's rules. Without it, the format's general rules apply. */
   model?: string;
-  /** Top-level members of your own, such as an id, to copy into the result. */
-  keep?: readonly string[];
   /** Spaces for each level of the JSON text. */
   indent?: number;
 }
@@ -47,12 +45,11 @@ export function convert(given: object | string, options: ConvertOptions): Conver
 export function converter(options: ConvertOptions): (value: unknown) => Converted {
   const target = targetFor(options.to, options.model);
   return (value) => {
-    const given = sourceOf(value, options);
-    const source = apart(given, options.keep);
+    const source = sourceOf(value, options);
     const adjustments = new Adjustments();
     const { body, check } = (source.format === options.to ? mend : translate)(source, target, adjustments);
     nameModel(body, source, options, adjustments);
-    for (const name of options.keep ?? []) body[name] = given.body[name];
+    for (const name of options.keep ?? []) body[name] = asObject(value)[name];
     const json = stringifyJson(source.isList ? asListIfPossible(body, options.to) : body, options.indent);
     check(json);
     if (target.traits.reasoning?.signsCalls && json.includes(PLACEHOLDER))
@@ -109,7 +106,7 @@ function withOneAnswer(source: Source): Source {
   const { body } = source;
   if (body.generationConfig)
     return { ...source, body: { ...body, generationConfig: { ...asObject(body.generationConfig), ...IN_GEMINI } } };
-  return apart(source, SEVERAL_ANSWERS_OR_ODDS);
+  return { ...source, body: without(body, SEVERAL_ANSWERS_OR_ODDS) };
 }
 
 /** The gateway asks for usage, and for nothing to be stored. A converted file says only what its source said. */
@@ -145,10 +142,4 @@ function asListIfPossible(body: JsonObject, format: Format): unknown {
   const field = HISTORY_FIELDS[format];
   for (const name in body) if (name !== field && body[name] !== undefined) return body;
   return body[field];
-}
-
-/** The source without these top-level members. */
-function apart(source: Source, names: readonly string[] = []): Source {
-  if (!names.some((name) => name in source.body)) return source;
-  return { ...source, body: Object.fromEntries(Object.entries(source.body).filter(([name]) => !names.includes(name))) };
 }

@@ -16,6 +16,8 @@ export interface SourceOptions {
   from?: Format;
   /** A `request` is ready to send, and a `history` may end anywhere. Without this, a model or an output limit makes a request. */
   as?: "request" | "history";
+  /** Top-level members of your own, such as an id. They are not judged, and are copied into a result. */
+  keep?: readonly string[];
 }
 
 /** A request or a stored history, as it was given. */
@@ -29,9 +31,17 @@ export interface Source {
   hasLimit: boolean;
 }
 
-export function sourceOf(value: unknown, { from, as }: SourceOptions): Source {
+export function sourceOf(raw: unknown, { from, as, keep }: SourceOptions): Source {
+  if (!Array.isArray(raw) && !isObject(raw)) throw invalidRequest("", "Expected a request, or a list of messages.");
+  // A model that is kept still says that this is a request, and for which model.
+  const value =
+    keep && isObject(raw)
+      ? without(
+          raw,
+          keep.filter((name) => name !== "model"),
+        )
+      : raw;
   const isList = Array.isArray(value);
-  if (!isList && !isObject(value)) throw invalidRequest("", "Expected a request, or a list of messages.");
   const format = from ? knownFormat(from) : detectFormat(value);
   const field = HISTORY_FIELDS[format];
   const given = isList ? { [field]: value } : value;
@@ -46,6 +56,11 @@ export function sourceOf(value: unknown, { from, as }: SourceOptions): Source {
       asObject(body.generationConfig).maxOutputTokens,
   );
   return { format, body, isList, isHistory: as ? as === "history" : !model && !hasLimit, model, hasLimit };
+}
+
+export function without(body: JsonObject, names: readonly string[]): JsonObject {
+  if (!names.some((name) => name in body)) return body;
+  return Object.fromEntries(Object.entries(body).filter(([name]) => !names.includes(name)));
 }
 
 function inCamelCase(given: JsonObject): JsonObject {

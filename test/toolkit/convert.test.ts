@@ -149,6 +149,15 @@ test.each(FORMATS)("a kept member of a %s record keeps its spelling, and is not 
   }
 });
 
+test("a kept name never replaces part of the result", () => {
+  const request = { model, messages: [user("Hi")] };
+  const options = { to: "responses", keep: ["model", "input"] };
+  expect(converted(request, options)).toEqual({ model, input: "Hi" });
+  expect(converted([user("Hi")], options)).toEqual([user("Hi")]);
+  expect(() => convert({ ...request, input: "mine" }, options)).toThrow(/input: would replace/);
+  expect(() => convert(request, { ...options, model: "gpt-5.2" })).toThrow(/model: would replace/);
+});
+
 test("a list keeps its system message inside where the format can", () => {
   expect(converted([system, user("Hi")], { to: "responses" })).toEqual([system, user("Hi")]);
   expect(converted([system, user("Hi")], { to: "messages" })).toEqual({

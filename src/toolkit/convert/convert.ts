@@ -49,7 +49,7 @@ export function converter(options: ConvertOptions): (value: unknown) => Converte
     const adjustments = new Adjustments();
     const { body, check } = (source.format === options.to ? mend : translate)(source, target, adjustments);
     nameModel(body, source, options, adjustments);
-    for (const name of options.keep ?? []) body[name] = asObject(value)[name];
+    if (options.keep) copyKept(asObject(value), options.keep, body);
     const json = stringifyJson(source.isList ? asListIfPossible(body, options.to) : body, options.indent);
     check(json);
     if (target.traits.reasoning?.signsCalls && json.includes(PLACEHOLDER))
@@ -126,7 +126,8 @@ function nameModel(body: JsonObject, source: Source, options: ConvertOptions, ad
   const model = source.isHistory && !source.model ? undefined : (options.model ?? source.model);
   body.model = options.to === "gemini" ? undefined : model;
   if (options.to === "gemini") {
-    if (source.model) adjustments.hint("model", "left out: Gemini takes it in the URL");
+    if (source.model && !options.keep?.includes("model"))
+      adjustments.hint("model", "left out: Gemini takes it in the URL");
   } else if (!model && !source.isHistory) {
     throw invalidRequest("model", `is required in a ${options.to} request. Pass --model, or --as history.`);
   } else if (source.model && model !== source.model) adjustments.hint("model", `set to ${model}`);
@@ -134,6 +135,15 @@ function nameModel(body: JsonObject, source: Source, options: ConvertOptions, ad
     const vendor = findModel(model)?.vendor;
     if (vendor && vendor !== OWN_VENDORS[options.to])
       adjustments.hint("model", `still ${model}, which takes this format only through a gateway`);
+  }
+}
+
+function copyKept(given: JsonObject, names: readonly string[], body: JsonObject): void {
+  for (const name of names) {
+    if (!Object.hasOwn(given, name)) continue;
+    if (body[name] !== undefined && body[name] !== given[name])
+      throw invalidRequest(name, "would replace the result's own member. Take it out of --keep, or rename it.");
+    body[name] = given[name];
   }
 }
 

@@ -158,6 +158,17 @@ test("a kept name never replaces part of the result", () => {
   expect(() => convert(request, { ...options, model: "gpt-5.2" })).toThrow(/model: would replace/);
 });
 
+test("messages with both parts and content need their format named", () => {
+  const history = [
+    { ...user("my question"), parts: [] },
+    { ...user("second"), parts: [{ type: "text", text: "x" }] },
+  ];
+  expect(() => convert(history, { to: "chat" })).toThrow("both gemini and chat");
+  expect(() => convert([user("Hi"), { parts: [{ text: "x" }] }], { to: "chat" })).toThrow("both gemini and chat");
+  expect(changes(history, { from: "gemini", to: "chat" })).toContain("contents.content: left out");
+  expect(changes(history, { from: "chat", to: "messages" })).toEqual(["messages.parts: left out"]);
+});
+
 test("a list keeps its system message inside where the format can", () => {
   expect(converted([system, user("Hi")], { to: "responses" })).toEqual([system, user("Hi")]);
   expect(converted([system, user("Hi")], { to: "messages" })).toEqual({

@@ -16,6 +16,7 @@ import { simplify } from "./plain-form.ts";
 import { reportReshaping } from "./reshaping.ts";
 import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf, without } from "./source.ts";
 import { missingTurn, withoutStandIns, withStandIns } from "./stand-ins.ts";
+import { reportUnread } from "./unread.ts";
 import { checkAsGiven, checkRules } from "./validate.ts";
 
 export interface ConvertOptions extends SourceOptions {
@@ -89,6 +90,7 @@ function translate(source: Source, target: Target, adjustments: Adjustments): Dr
   simplify(body, format, source);
   reportFields(source, body, format, adjustments);
   reportReshaping(client, request, target, adjustments);
+  reportUnread(source, adjustments);
   return { body, check: (json) => checkRules(members, json, target) };
 }
 

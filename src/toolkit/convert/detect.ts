@@ -19,6 +19,8 @@ export function detectFormat(value: JsonObject | unknown[]): Format {
   const items = Array.isArray(value) ? value : asList(value.messages);
   if (!Array.isArray(value)) addRequestClues(value, clues);
   for (const item of items) if (isObject(item)) addItemClues(item, clues);
+  // Some applications store `parts` beside `content`, which Gemini does not have.
+  if (clues.has("gemini") && items.some((item) => asObject(item).content)) clues.add("chat");
   const [format, rival] = clues;
   if (rival) throw invalidRequest("", `This has fields of both ${format} and ${rival}. Name its format with --from.`);
   if (format) return format;
@@ -52,8 +54,8 @@ function addRequestClues(body: JsonObject, clues: Set<Format>): void {
 
 function addItemClues({ role, type, parts, content, tool_calls }: JsonObject, clues: Set<Format>): void {
   if (parts) clues.add("gemini");
-  else if (role === "tool" || tool_calls) clues.add("chat");
-  else if (type && !role) clues.add("responses");
+  if (tool_calls || (role === "tool" && !parts)) clues.add("chat");
+  else if (type && !role && !parts) clues.add("responses");
   for (const block of asList(content)) {
     const { type, signature } = asObject(block);
     if (CHAT_BLOCKS.has(type)) clues.add("chat");

@@ -2,7 +2,7 @@
 import type { Adjustments } from "../../conversation/adjustments.ts";
 import { FORMATS, type Format } from "../../conversation/format.ts";
 import { isObject, type JsonObject } from "../../conversation/json.ts";
-import { asList, asObject } from "../../conversation/loose.ts";
+import { asObject } from "../../conversation/loose.ts";
 import { HISTORY_FIELDS, type Source } from "./source.ts";
 
 /** The paths that can hold one thing in each format, the usual one first. */
@@ -52,11 +52,6 @@ const byPath = new Map(
   FORMATS.map((format) => [format, new Map(FIELDS.flatMap((row) => row[format].map((path) => [path, row])))]),
 );
 
-const READ_IN_MESSAGES = new Set(
-  `role content parts type id status phase tool_calls tool_call_id is_error refusal images cache_control
-   reasoning reasoning_content reasoning_details`.split(/\s+/),
-);
-
 /** Reports each member of the source that has another name in the result, or no place in it. */
 export function reportFields(source: Source, result: JsonObject, to: Format, adjustments: Adjustments): void {
   const { format: from, body } = source;
@@ -79,21 +74,9 @@ export function reportFields(source: Source, result: JsonObject, to: Format, adj
   const [system] = SYSTEM[to];
   if (system && result[system] && !SYSTEM[from].some((path) => body[path]))
     adjustments.hint("the system message", `now ${system}`);
-  reportMessageMembers(source, adjustments);
 }
 
-/** Stored messages often hold an application's own notes, such as a time. */
-function reportMessageMembers({ format, body }: Source, adjustments: Adjustments): void {
-  for (const message of asList(body[HISTORY_FIELDS[format]])) {
-    if (!isObject(message) || !message.role) continue;
-    for (const name in message) {
-      const isRead = READ_IN_MESSAGES.has(name) || (name === "name" && message.role === "tool");
-      if (!isRead && asksForSomething(message[name])) adjustments.leftOut(`${HISTORY_FIELDS[format]}.${name}`);
-    }
-  }
-}
-
-function asksForSomething(value: unknown): boolean {
+export function asksForSomething(value: unknown): boolean {
   return Array.isArray(value) ? value.length > 0 : value !== false && value !== null && value !== undefined;
 }
 

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { convert, FORMATS, validate } from "../../src/index.ts";
 import { FIELDS } from "../../src/toolkit/convert/fields.ts";
+import { HISTORY_FIELDS } from "../../src/toolkit/convert/source.ts";
 import { assistant, calling, changes, converted, result, user } from "./support.ts";
 
 const model = "gpt-5.6-terra";
@@ -167,6 +168,37 @@ test("messages with both parts and content need their format named", () => {
   expect(() => convert([user("Hi"), { parts: [{ text: "x" }] }], { to: "chat" })).toThrow("both gemini and chat");
   expect(changes(history, { from: "gemini", to: "chat" })).toContain("contents.content: left out");
   expect(changes(history, { from: "chat", to: "messages" })).toEqual(["messages.parts: left out"]);
+});
+
+describe("inside a history", () => {
+  const text = { type: "text", text: "Hi" };
+  const citations = [{ type: "char_location", cited_text: "Hi" }];
+  const use = { type: "tool_use", id: "a", name: "f", input: { content: [{ own: 1 }] } };
+  const call = { type: "function_call", call_id: "a", name: "f", arguments: "{}" };
+  const cited = { type: "output_text", text: "Hi", annotations: [{ type: "url_citation" }] };
+
+  test.each([
+    ["chat", [{ ...user("Hi"), id: "m1", status: "sent", images: ["AA=="] }], ["id", "status", "images"]],
+    ["chat", [user([{ ...text, lang: "en" }]), calling("a"), { ...result("a"), name: "f" }], ["content.lang"]],
+    ["messages", [user("Hi"), { ...assistant([{ ...text, citations }]), id: "m1" }], ["content.citations", "id"]],
+    [
+      "messages",
+      [
+        user("Hi"),
+        assistant([use]),
+        user([{ type: "tool_result", tool_use_id: "a", content: [{ ...text, citations }] }]),
+      ],
+      ["content.citations"],
+    ],
+    ["responses", [user("Hi"), { ...assistant([cited]), phase: "commentary" }], ["content.annotations", "phase"]],
+    ["responses", [user("Hi"), { ...call, id: "fc_1", status: "completed" }], ["id", "status"]],
+    ["gemini", [{ parts: { text: "Hi", partMetadata: { a: 1 } }, id: "m1" }], ["parts.partMetadata", "id"]],
+  ])("what %s holds and no other format does is reported: %#", (from, history, lost) => {
+    for (const to of FORMATS.filter((format) => format !== from)) {
+      const leftOut = changes(history, { from, to }).filter((change) => change.endsWith("left out"));
+      expect(leftOut).toEqual(lost.map((path) => `${HISTORY_FIELDS[from]}.${path}: left out`));
+    }
+  });
 });
 
 test("a list keeps its system message inside where the format can", () => {

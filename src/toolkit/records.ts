@@ -6,6 +6,7 @@ const NEWLINE = 0x0a;
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 const OPENS = /^[[{]/;
 const AWAITS_VALUE = /[,:[]$/;
+const NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8.";
 
 interface RecordListener {
   /** `line` is where the record begins. */
@@ -21,6 +22,8 @@ export class RecordReader {
   private partialSize = 0;
   /** Once a line has held a whole value, a line that does not is a broken one. */
   private isJsonLines = false;
+  /** Lines that are not UTF-8. Their brackets still show where the value ends, but it is never parsed. */
+  private garbled: number[] = [];
   private open?: { start: number; lines: string[]; last: string; depth: number; size: number };
 
   constructor(listener: RecordListener) {
@@ -50,14 +53,16 @@ export class RecordReader {
     const bytes = this.partial.length ? Buffer.concat([...this.partial.splice(0), tail]) : tail;
     this.partialSize = 0;
     this.line++;
-    // Trimming also removes a byte-order mark and a carriage return.
-    if (isUtf8(bytes)) this.take(bytes.toString());
-    else if (this.open || this.line === 1)
-      throw new Error(`line ${this.line}: this is not UTF-8 text. Save the file as UTF-8.`);
-    else this.listener.fault("This is not UTF-8 text. Save the file as UTF-8.", this.line);
+    if (!isUtf8(bytes)) {
+      // No JSON text holds a zero byte, so the lines that follow would each fail too.
+      if (this.line === 1 && bytes.includes(0)) throw new Error(`line 1: ${NOT_UTF8}`);
+      this.garbled.push(this.line);
+    }
+    this.take(bytes.toString());
   }
 
   private take(written: string): void {
+    // Trimming also removes a byte-order mark and a carriage return.
     const text = written.trim();
     if (this.open && OPENS.test(written) && !AWAITS_VALUE.test(this.open.last)) this.close();
     if (!this.open) {
@@ -87,6 +92,7 @@ export class RecordReader {
   }
 
   private parse(text: string, line: number, isMultiline: boolean): void {
+    if (this.garbled.length && this.refuseGarbled(line + text.split("\n").length)) return;
     let value: unknown;
     try {
       value = parseJson(text);
@@ -102,6 +108,14 @@ export class RecordReader {
     }
     this.isJsonLines ||= !isMultiline;
     this.listener.record(value, line, isMultiline);
+  }
+
+  private refuseGarbled(nextLine: number): boolean {
+    const [first = nextLine] = this.garbled;
+    if (first >= nextLine) return false;
+    this.garbled = this.garbled.filter((line) => line >= nextLine);
+    this.listener.fault(NOT_UTF8, first);
+    return true;
   }
 }
 

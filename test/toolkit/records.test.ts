@@ -72,6 +72,30 @@ test.each([
       [3, [3]],
     ],
   ],
+  [
+    "a first line in another encoding",
+    Buffer.from('["é"]\n[2]', "latin1"),
+    [
+      [1, "fault"],
+      [2, [2]],
+    ],
+  ],
+  [
+    "a first line cut inside a character",
+    Buffer.from('["\xc3\n[2]', "latin1"),
+    [
+      [1, "fault"],
+      [2, [2]],
+    ],
+  ],
+  [
+    "a document in another encoding",
+    Buffer.from('["é",\n[2],\n"é"]\n[\n5]', "latin1"),
+    [
+      [1, "fault"],
+      [4, [5]],
+    ],
+  ],
 ])("reads %s", (_name, input, expected) => expect(read(input)).toEqual(expected));
 
 test("says what to do about UTF-16", () => {

@@ -235,6 +235,11 @@ test("validation applies a model's rules only when it is named", () => {
   expect(validate("{")).toMatch(/not valid JSON/);
 });
 
+test("a refusal names no model where none was named", () => {
+  const request = { model, messages: [user("Hi")], max_tokens: 9_000_000 };
+  expect(validate(request, { from: "messages" })).toMatch(/output tokens for a model of this API$/);
+});
+
 describe("the table of fields", () => {
   const everything = {
     model: "m",

@@ -7,7 +7,7 @@ import type { Turn } from "../../conversation/turns.ts";
 import { CODECS } from "../../formats/index.ts";
 import { refusalOf } from "../../simulator/validate.ts";
 import { parsed, plainCopy } from "../plain-json.ts";
-import { targetFor } from "../targets.ts";
+import { ANY_MODEL, targetFor } from "../targets.ts";
 import { HISTORY_FIELDS, readSource, type Source, type SourceOptions, sourceOf } from "./source.ts";
 import { missingTurn, withoutStandIns } from "./stand-ins.ts";
 
@@ -71,7 +71,8 @@ export function checkRules(given: JsonObject, raw: string, { model, dialect, tra
   const refusal = refusalOf({ format, model, body, raw, dialect: server });
   if (!refusal) return;
   const judge = traits.vendor ? model : `The ${format} API`;
-  throw new GatewayError(400, "invalid_request", `${judge} would refuse this: ${refusal.message}`, {
+  const cause = model === ANY_MODEL ? refusal.message.replaceAll(ANY_MODEL, "a model of this API") : refusal.message;
+  throw new GatewayError(400, "invalid_request", `${judge} would refuse this: ${cause}`, {
     param: refusal.complaint.param,
   });
 }

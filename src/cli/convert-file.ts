@@ -3,7 +3,8 @@ import type { Adjustment } from "../conversation/adjustments.ts";
 import type { Format } from "../conversation/format.ts";
 import { type Converted, type ConvertOptions, converter } from "../toolkit/convert/convert.ts";
 import { validator } from "../toolkit/convert/validate.ts";
-import { HistoryFile, printable } from "./histories.ts";
+import { printable } from "../toolkit/printable.ts";
+import { HistoryFile } from "./histories.ts";
 
 type Options = Omit<ConvertOptions, "to"> & { to?: Format; check?: boolean };
 

@@ -2,6 +2,7 @@
 import { createReadStream, fstatSync, openSync } from "node:fs";
 import { GatewayError } from "../conversation/errors.ts";
 import { asObject } from "../conversation/loose.ts";
+import { printable } from "../toolkit/printable.ts";
 import { RecordReader } from "../toolkit/records.ts";
 
 const PROGRESS_MS = { terminal: 500, log: 10_000 };
@@ -95,11 +96,6 @@ export class HistoryFile {
       process.stderr.write(this.showsProgress ? ERASE_LINE + text : `${text}\n`);
     };
   }
-}
-
-/** Keeps a file's own text from steering the terminal. */
-export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, " ").slice(0, 1000);
 }
 
 function isRecord(value: unknown): boolean {

@@ -119,6 +119,14 @@ describe("with a running gateway", () => {
     await expect(settingsFor(...args)).rejects.toThrow(words);
   });
 
+  test("a server's error is shown without the key or control characters", async () => {
+    const error = { message: "\x1b[2JBad key\nmade-up-key" };
+    const url = await serverThat((_, response) => response.writeHead(401).end(JSON.stringify({ error })));
+    await expect(settingsFor("codex", "gpt-5.2", "--url", url, "--key", "made-up-key")).rejects.toThrow(
+      /^\[2JBad key \[key\]$/,
+    );
+  });
+
   test("another server at the address is named as such", async () => {
     const url = await serverThat((_, response) => response.end("<html>"));
     await expect(settingsFor("codex", "gpt-5.2", "--url", url)).rejects.toThrow("not as Dragoman does");

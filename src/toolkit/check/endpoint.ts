@@ -4,6 +4,7 @@ import { type JsonObject, parseObject, stringifyJson } from "../../conversation/
 import { asObject, asText } from "../../conversation/loose.ts";
 import { openConnections } from "../../providers/connections.ts";
 import type { Environment } from "../../providers/provider.ts";
+import { printable } from "../printable.ts";
 import { WIRES } from "./wires.ts";
 
 const LARGEST_REPLY = 16 * 2 ** 20;
@@ -83,13 +84,9 @@ export class Endpoint {
     }
   }
 
-  /** Servers quote keys in their errors, and can put anything in them. */
+  /** Short enough for a table's cell. */
   printable(text: string): string {
-    const { key } = this.options;
-    return (key ? text.replaceAll(key, "[key]") : text)
-      .replace(/[\p{Cc}\s]+/gu, " ")
-      .trim()
-      .slice(0, 400);
+    return printable(text, this.options.key).slice(0, 400);
   }
 
   close(): Promise<void> {

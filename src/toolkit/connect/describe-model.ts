@@ -6,6 +6,7 @@ import { asObject, asText } from "../../conversation/loose.ts";
 import { createProviders } from "../../providers/index.ts";
 import { Router } from "../../routing/router.ts";
 import type { Settings } from "../../settings/schema.ts";
+import { printable } from "../printable.ts";
 import type { Connection } from "./connection.ts";
 
 interface Description extends Pick<Connection, "contextWindow" | "maxOutputTokens"> {
@@ -31,7 +32,7 @@ export async function askGateway({ url, key, model }: Connection): Promise<Descr
   const body = parseObject(await response.text());
   const entry = entrySchema.safeParse(body).data;
   if (!entry) {
-    const refusal = asText(asObject(body?.error).message);
+    const refusal = printable(asText(asObject(body?.error).message), key);
     throw new Error(refusal || `${url} answered ${response.status}, and not as Dragoman does. Check --url.`);
   }
   return {

@@ -30,7 +30,7 @@ export async function pricesFor(options: PriceOptions): Promise<Priced[]> {
   if (outputPrice !== undefined || cacheReadPrice !== undefined)
     throw new Error("Stated prices need --input-price too.");
   if (!models) throw new Error("Name a model with --model, or state a price with --input-price.");
-  const configured = await configuredPrices(options.config);
+  const configured = await configuredPrices(models, options.config);
   return models.map((model) => {
     const pricing = configured.get(model) ?? pricingOf(model);
     return {
@@ -41,19 +41,8 @@ export async function pricesFor(options: PriceOptions): Promise<Priced[]> {
   });
 }
 
-/** The prices that the gateway would charge, by each name that it serves. No provider is asked anything. */
-async function configuredPrices(file: string | undefined): Promise<Map<string, Pricing | undefined>> {
-  if (file === undefined && !existsSync("dragoman.yaml")) return new Map();
-  const [{ loadSettings }, { createProviders }, { Router }] = await Promise.all([
-    import("../settings/load.ts"),
-    import("../providers/index.ts"),
-    import("../routing/router.ts"),
-  ]);
-  // Pricing needs no credentials, so the variables that hold them may be unset.
-  const env = new Proxy(process.env, {
-    get: (known, name: string) => known[name] ?? (/KEY|SECRET|TOKEN/.test(name) ? "not-needed-for-pricing" : undefined),
-  });
-  const settings = loadSettings({ file, env, cwd: process.cwd() });
-  const served = new Router(settings, createProviders(settings, {})).list();
-  return new Map(served.flatMap(({ id, aliases, pricing }) => [id, ...aliases].map((name) => [name, pricing])));
+async function configuredPrices(names: string[], file: string | undefined): Promise<Map<string, Pricing | undefined>> {
+  // The loader refuses the second spelling, which must not pass for having no settings.
+  if (file === undefined && !["dragoman.yaml", "dragoman.yml"].some(existsSync)) return new Map();
+  return (await import("./settings-prices.ts")).settingsPrices(names, file);
 }

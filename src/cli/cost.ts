@@ -2,8 +2,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { invalidRequest } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import type { Request } from "../conversation/request.ts";
-import { type CallSize, type CostEstimate, callsBehind } from "../toolkit/cost.ts";
-import { HistoryFile } from "./histories.ts";
+import { type CallSize, callsBehind } from "../toolkit/cost.ts";
+import { HistoryFile, placeOf } from "./histories.ts";
 import { configOption, formatOption } from "./options.ts";
 import { type Priced, type PriceOptions, pricesFor } from "./prices.ts";
 import { columns } from "./table.ts";
@@ -61,8 +61,9 @@ async function run(path: string | undefined, options: Options): Promise<void> {
     const calls = Array.from({ length: turns }, (_, turn): CallSize => ({ input: tokens + turn * growth, output }));
     for (const { tally } of priced) tally.addConversation(calls);
   }
-  const results = priced.map(({ model, prices, tally }) => ({ model, prices, ...tally.estimate() }));
-  if (options.outputPrice === undefined && results.some((row) => row.prices === "stated" && row.outputTokens > 0))
+  const hasOutputPrice = options.inputPrice === undefined || options.outputPrice !== undefined;
+  const results = priced.map((each) => rowOf(each, hasOutputPrice));
+  if (!hasOutputPrice && results.some(({ outputTokens }) => outputTokens > 0))
     throw new Error("There is output to price as well. Add --output-price.");
   if (options.json) console.log(JSON.stringify(results, undefined, 2));
   else print(results, tokens === undefined);
@@ -72,23 +73,29 @@ async function addHistories(path: string | undefined, priced: Priced[], { from, 
   const { readSource, sourceOf } = await import("../toolkit/convert/source.ts");
   const { tokenizeRequest } = await import("../resources/tokenizer.ts");
   const file = new HistoryFile(path);
-  const waiting: Request[] = [];
-  const read = (value: unknown) => {
+  const waiting: { request: Request; place: string }[] = [];
+  const read = (value: unknown, place: string) => {
     const source = sourceOf(value, { from, as: "request" });
     const elsewhere = STORED_ELSEWHERE.find((field) => source.body[field]);
     if (elsewhere) throw invalidRequest(elsewhere, "names tokens that are not in the file. Price the whole history.");
-    waiting.push(readSource(source));
+    waiting.push({ request: readSource(source), place });
   };
   const count = async () => {
-    for (const request of waiting.splice(0)) {
+    for (const { request, place } of waiting.splice(0)) {
       const calls = await callsBehind(request, tokenizeRequest, output);
-      for (const { tally } of priced) tally.addConversation(calls);
+      for (const { tally } of priced) tally.addConversation(calls, place);
     }
   };
-  await file.read((found) => file.each(found, read), count);
+  await file.read((found) => file.each(found, (value, index) => read(value, placeOf(found, index))), count);
 }
 
-function print(results: (CostEstimate & Omit<Priced, "tally">)[], isCounted: boolean): void {
+function rowOf({ model, prices, tally }: Priced, hasOutputPrice: boolean) {
+  const estimate = tally.estimate();
+  const tiers = estimate.tiers.map((tier) => ({ ...tier, output: hasOutputPrice ? tier.output : undefined }));
+  return { model, prices, ...estimate, tiers };
+}
+
+function print(results: ReturnType<typeof rowOf>[], isCounted: boolean): void {
   const figure = (count: number) => count.toLocaleString("en-US");
   const rows = results.map(({ model, prices, calls, inputTokens, outputTokens, uncached, cached }) => [
     model,
@@ -99,10 +106,12 @@ function print(results: (CostEstimate & Omit<Priced, "tally">)[], isCounted: boo
   ]);
   console.log(columns([["MODEL", "PRICES", "CALLS", "INPUT", "OUTPUT", "NO CACHING", "WITH CACHING"], ...rows]));
   for (const { model, tiers } of results) {
-    for (const { aboveInputTokens, input, output, firstCall, calls } of tiers) {
+    for (const { aboveInputTokens, input, output, firstCall, place, calls } of tiers) {
+      const first = `call ${figure(firstCall)}${place ? ` of the history on ${place}` : ""}`;
+      const rates = `$${input} in${output === undefined ? "" : ` and $${output} out`}`;
       console.log(
-        `Warning: on ${model}, ${figure(calls)} of the calls, from call ${figure(firstCall)}, pass ${figure(aboveInputTokens)} input tokens. ` +
-          `All of such a call costs $${input} in and $${output} out per million. Trim the history to stay below.`,
+        `Warning: on ${model}, ${figure(calls)} of the calls, from ${first}, pass ${figure(aboveInputTokens)} input tokens. ` +
+          `All of such a call costs ${rates} per million. Trim the history to stay below.`,
       );
     }
   }

@@ -60,16 +60,16 @@ export class HistoryFile {
   }
 
   /** Works on each value, reports those that fail, and returns the results of the rest. */
-  each<T>({ values, isCollection, line }: Found, work: (value: unknown) => T): T[] {
+  each<T>(found: Found, work: (value: unknown, index: number) => T): T[] {
     const results: T[] = [];
-    for (const [index, value] of values.entries()) {
+    for (const [index, value] of found.values.entries()) {
       this.records++;
       try {
-        results.push(work(value));
+        results.push(work(value, index));
       } catch (error) {
         if (!(error instanceof GatewayError || error instanceof RangeError)) throw error;
         const problem = error instanceof GatewayError ? error.message : "This is nested too deeply.";
-        this.fault(isCollection ? `line ${line}, item ${index + 1}` : `line ${line}`, problem);
+        this.fault(placeOf(found, index), problem);
       }
     }
     return results;
@@ -96,6 +96,10 @@ export class HistoryFile {
       process.stderr.write(this.showsProgress ? ERASE_LINE + text : `${text}\n`);
     };
   }
+}
+
+export function placeOf({ isCollection, line }: Found, index: number): string {
+  return isCollection ? `line ${line}, item ${index + 1}` : `line ${line}`;
 }
 
 function isRecord(value: unknown): boolean {

@@ -22,8 +22,15 @@ export interface CostEstimate {
   uncached: string;
   /** If each call finds the prompt of the call before it in the cache, and adds the rest. */
   cached: string;
-  /** The higher price tiers that are reached. `firstCall` counts from 1. */
-  tiers: { aboveInputTokens: number; input: number; output: number; firstCall: number; calls: number }[];
+  /** The higher price tiers that are reached. `firstCall` counts from 1 in its conversation, which `place` locates. */
+  tiers: {
+    aboveInputTokens: number;
+    input: number;
+    output: number;
+    firstCall: number;
+    place?: string;
+    calls: number;
+  }[];
 }
 
 /** The exact cost in USD of one call, on a catalog model or at the given prices. */
@@ -81,7 +88,8 @@ export class CostTally {
       }));
   }
 
-  addConversation(calls: Iterable<CallSize>): void {
+  addConversation(calls: Iterable<CallSize>, place?: string): void {
+    let position = 0;
     let inCache = 0;
     for (const { input, output = 0 } of calls) {
       if (![input, output].every((count) => Number.isSafeInteger(count) && count >= 0))
@@ -93,7 +101,7 @@ export class CostTally {
       inCache = isCached ? input : 0;
       this.uncached += priceUsage(this.pricing, plain).cost;
       this.cached += priceUsage(this.pricing, caching).cost;
-      this.count(input, output);
+      this.count(input, output, ++position, place);
     }
   }
 
@@ -102,13 +110,13 @@ export class CostTally {
     return { ...this.totals, uncached: formatUsd(this.uncached), cached: formatUsd(this.cached), tiers };
   }
 
-  private count(input: number, output: number): void {
+  private count(input: number, output: number, position: number, place?: string): void {
     this.totals.calls++;
     this.totals.inputTokens += input;
     this.totals.outputTokens += output;
     const tier = this.tiers.findLast(({ aboveInputTokens }) => input > aboveInputTokens);
     if (!tier) return;
-    tier.firstCall ||= this.totals.calls;
+    if (tier.calls === 0) Object.assign(tier, { firstCall: position }, place && { place });
     tier.calls++;
   }
 }

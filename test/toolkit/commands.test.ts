@@ -111,6 +111,23 @@ describe("cost", { timeout: 30_000 }, () => {
     expect(row).toMatchObject({ uncached: "0.3654", tiers: [{ aboveInputTokens: 272_000, input: 1.2, output: 5.4 }] });
   });
 
+  test("a tier's warning gives no output price where none was stated", async () => {
+    const { stdout } = await dragoman(["cost", "-m", "gpt-5.6-terra", "--tokens", "300k", "--input-price", "0.60"]);
+    expect(stdout).toContain("costs $1.2 in per million");
+  });
+
+  test("a tier's warning locates the history, and counts its own calls", async () => {
+    const config = join(folder, "tiers.yaml");
+    const pricing = { input: 1, output: 2, tiers: [{ above_input_tokens: 50, input: 3, output: 4 }] };
+    writeFileSync(config, JSON.stringify({ models: { mine: { channels: [{ provider: "openai" }], pricing } } }));
+    const long = JSON.stringify([user("a"), assistant("b"), user("word ".repeat(60))]);
+    const { stdout } = await dragoman(
+      ["cost", "-c", config, "-m", "mine"],
+      [line("a"), line("b"), long, long].join("\n"),
+    );
+    expect(stdout).toMatch(/2 of the calls, from call 2 of the history on line 3, pass 50 .* \$3 in and \$4 out/);
+  });
+
   test("counts one call for each answer in a history, and one that is still due", async () => {
     const history = [user("one two three"), assistant("four five"), user("six")];
     const [row] = await cost(["--input-price", "1", "--output-price", "2"], JSON.stringify(history));

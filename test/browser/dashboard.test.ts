@@ -121,6 +121,14 @@ test("the user answers tool calls until the model replies", async () => {
   expect(sim.refusals()).toEqual([]);
 });
 
+test("a filtered reply says so", async () => {
+  await signIn(page, gateway.url);
+  await openPlayground("Chat", MODELS.gemini);
+  sim.script([{ blocks: [{ type: "text", text: "No" }], nativeFinish: "SAFETY" }]);
+  await ask(page, "Weather?");
+  expect(await textOf("[role=log] .warn")).toBe("The reply ended early: content_filter");
+});
+
 test("markup in a key's name, a prompt and a provider's error stays text", async () => {
   const expectText = async (selector: string) => {
     await page.locator(selector, { hasText: MARKUP }).first().waitFor();

@@ -36,11 +36,13 @@ describe.each(FORMATS)("a %s client", (format) => {
     const history = [client.question("What is the weather?")];
     let reply = await send(format, setup, history);
     expect(reply.blocks[0].kind).toBe("reasoning");
+    expect(reply.ending).toBeUndefined();
     for (const text of ["Sunny all day", "Windy at night"]) {
       history.push(...reply.items, ...client.results(reply.calls.map((call) => ({ call, text }))));
       reply = await send(format, setup, history);
     }
     expect(reply.blocks.at(-1).text).toMatch(/Sunny all day.*Windy at night/s);
+    expect(reply.ending).toBeUndefined();
     expect(Number(reply.cost)).toBeGreaterThan(0);
     expect(stack.sim.refusals()).toEqual([]);
 
@@ -58,6 +60,22 @@ describe.each(FORMATS)("a %s client", (format) => {
   test("does not take a stream that broke off for a finished one", async () => {
     stack.sim.inject({ type: "cut" });
     await expect(send(format, { model: MODELS.messages }, [client.question("Hi")])).rejects.toThrow();
+  });
+
+  test("says when a reply was cut off or filtered", async () => {
+    const [cutOff, filtered] = {
+      chat: ["length", "content_filter"],
+      responses: ["max_output_tokens", "content_filter"],
+      messages: ["max_tokens", "refusal"],
+      gemini: ["MAX_TOKENS", "SAFETY"],
+    }[format];
+    const endingOf = async (setup) => (await send(format, setup, [client.question("Hi")])).ending;
+    const long = "word ".repeat(200);
+    const call = { type: "call", name: TOOL.name, input: { city: long } };
+    stack.sim.script([long, { blocks: [call] }, { blocks: [{ type: "text", text: "No" }], nativeFinish: "SAFETY" }]);
+    const limited = { model: MODELS.messages, tools: [TOOL], maxTokens: 20 };
+    expect([await endingOf(limited), await endingOf(limited)]).toEqual([cutOff, cutOff]);
+    expect(await endingOf({ model: MODELS.gemini })).toBe(filtered);
   });
 
   test("is copied as TypeScript that sends the same prompt through the vendor's SDK", async () => {

@@ -26,5 +26,5 @@ export async function readStream(response: Response, reader: Reader, onProgress:
   await response.body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write }));
   const items = reader.items();
   if (!items) throw new Error("The reply ended before it was complete. The request log has the cause.");
-  return { items, cost };
+  return { items, cost, ending: reader.ending() };
 }

@@ -21,7 +21,7 @@ export function Transcript({ rounds }: { rounds: Round[] }) {
 }
 
 // biome-ignore-start lint/suspicious/noArrayIndexKey: these lists only grow at the end
-function RoundView({ said, model, blocks, error, ms, cost, requestId }: Round) {
+function RoundView({ said, model, blocks, error, ending, ms, cost, requestId }: Round) {
   return (
     <>
       {said.map(({ from, text }, index) => (
@@ -34,6 +34,7 @@ function RoundView({ said, model, blocks, error, ms, cost, requestId }: Round) {
         <BlockView key={index} {...block} />
       ))}
       <Problem error={error} />
+      {ending && <span className="dot warn">The reply ended early: {ending}</span>}
       {ms === undefined ? (
         <span className="dot working muted">Streaming</span>
       ) : (

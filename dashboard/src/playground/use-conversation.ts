@@ -17,6 +17,8 @@ export interface Round {
   cost?: string;
   ms?: number;
   error?: Error;
+  /** Why the reply was cut off or filtered, if it was. */
+  ending?: string;
   /** The whole conversation so far. Absent unless the reply finished, so that a failed round is not sent again. */
   history?: object[];
 }
@@ -53,8 +55,8 @@ export function useConversation(format: Format) {
         signal,
       });
       round.requestId = response.headers.get("x-request-id") ?? undefined;
-      const { items: reply, cost } = await readStream(response, client.reader(round.blocks), show);
-      Object.assign(round, { history: [...asked, ...reply], cost });
+      const { items: reply, cost, ending } = await readStream(response, client.reader(round.blocks), show);
+      Object.assign(round, { history: [...asked, ...reply], cost, ending });
     } catch (error) {
       round.error = signal.aborted ? signal.reason : error;
     }

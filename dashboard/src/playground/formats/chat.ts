@@ -1,5 +1,5 @@
 import type { ChatCompletionChunk } from "openai/resources/chat/completions";
-import { append, type Block, type ClientFormat, joined } from "./format.ts";
+import { append, type Block, type ClientFormat, joined, unless } from "./format.ts";
 
 type Delta = ChatCompletionChunk.Choice.Delta & {
   reasoning_content?: string;
@@ -22,7 +22,7 @@ export const chat: ClientFormat = {
   reader(blocks) {
     const calls: Block[] = [];
     let details: Delta["reasoning_details"];
-    let isFinished = false;
+    let reason: string | undefined;
     return {
       read(data) {
         const [choice] = (JSON.parse(data) as ChatCompletionChunk).choices;
@@ -36,7 +36,7 @@ export const chat: ClientFormat = {
           call.text += piece?.arguments ?? "";
         }
         if (delta.reasoning_details?.signature) details = delta.reasoning_details;
-        isFinished ||= Boolean(choice?.finish_reason);
+        reason = choice?.finish_reason || reason;
       },
       items() {
         const toolCalls = calls.map(({ id, name, text }) => ({
@@ -51,8 +51,9 @@ export const chat: ClientFormat = {
           content: joined(blocks, "text") || null,
           tool_calls: toolCalls.length > 0 ? toolCalls : undefined,
         };
-        return isFinished ? [message] : undefined;
+        return reason ? [message] : undefined;
       },
+      ending: () => unless(["stop", "tool_calls"], reason),
     };
   },
 };

@@ -40,6 +40,8 @@ export interface Reader {
   read(data: string): void;
   /** The reply as items of the history, or undefined if the stream did not finish. */
   items(): object[] | undefined;
+  /** The format's own word for why the reply ended, unless it was a normal stop or a call. */
+  ending(): string | undefined;
 }
 
 /** Adds to the last block if it is of this kind, and otherwise starts one. */
@@ -52,4 +54,8 @@ export function append(blocks: Block[], kind: Block["kind"], text: string | null
 
 export function joined(blocks: Block[], wanted: Block["kind"]): string {
   return blocks.flatMap(({ kind, text }) => (kind === wanted ? text : [])).join("");
+}
+
+export function unless(normal: string[], reason: string | null | undefined): string | undefined {
+  return reason && !normal.includes(reason) ? reason : undefined;
 }

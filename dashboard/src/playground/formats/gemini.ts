@@ -1,5 +1,5 @@
 import type { GenerateContentResponse, Part } from "@google/genai";
-import { append, type ClientFormat } from "./format.ts";
+import { append, type ClientFormat, unless } from "./format.ts";
 
 export const gemini: ClientFormat = {
   path: (model) => `v1beta/models/${model.split("/").map(encodeURIComponent).join("/")}:streamGenerateContent?alt=sse`,
@@ -26,7 +26,7 @@ export const gemini: ClientFormat = {
   ],
   reader(blocks) {
     const parts: Part[] = [];
-    let isFinished = false;
+    let reason: string | undefined;
     return {
       read(data) {
         const { candidates, promptFeedback }: GenerateContentResponse = JSON.parse(data);
@@ -37,9 +37,10 @@ export const gemini: ClientFormat = {
           if (call) blocks.push({ kind: "call", id: call.id, name: call.name, text: JSON.stringify(call.args ?? {}) });
           else append(blocks, part.thought ? "reasoning" : "text", part.text);
         }
-        isFinished ||= Boolean(candidates?.[0]?.finishReason);
+        reason = candidates?.[0]?.finishReason || reason;
       },
-      items: () => (isFinished ? [{ role: "model", parts }] : undefined),
+      items: () => (reason ? [{ role: "model", parts }] : undefined),
+      ending: () => unless(["STOP"], reason),
     };
   },
 };

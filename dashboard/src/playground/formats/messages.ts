@@ -1,5 +1,5 @@
 import type { ContentBlock, RawContentBlockDelta, RawMessageStreamEvent } from "@anthropic-ai/sdk/resources/messages";
-import { append, type Block, type ClientFormat } from "./format.ts";
+import { append, type Block, type ClientFormat, unless } from "./format.ts";
 
 /** This format requires a limit. */
 const USUAL_MAX_TOKENS = 8192;
@@ -27,6 +27,7 @@ export const messages: ClientFormat = {
   reader(blocks) {
     const content: ContentBlock[] = [];
     let isFinished = false;
+    let reason: string | null = null;
     return {
       read(data) {
         const event: RawMessageStreamEvent = JSON.parse(data);
@@ -37,14 +38,24 @@ export const messages: ClientFormat = {
           if (block.type === "tool_use") blocks.push({ kind: "call", id: block.id, name: block.name, text: "" });
         }
         if (event.type === "content_block_delta" && open) extend(open, event.delta, blocks);
-        if (event.type === "content_block_stop" && open?.type === "tool_use")
-          open.input = JSON.parse(blocks.at(-1)?.text || "{}");
+        if (event.type === "content_block_stop" && open?.type === "tool_use") open.input = inputOf(blocks.at(-1)?.text);
+        if (event.type === "message_delta") reason = event.delta.stop_reason;
         isFinished ||= event.type === "message_stop";
       },
       items: () => (isFinished ? [{ role: "assistant", content }] : undefined),
+      ending: () => unless(["end_turn", "stop_sequence", "tool_use"], reason),
     };
   },
 };
+
+/** The output limit can cut a call short, and the event that says so comes later. */
+function inputOf(text = ""): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return {};
+  }
+}
 
 function extend(open: ContentBlock, delta: RawContentBlockDelta, blocks: Block[]): void {
   if (delta.type === "text_delta" && open.type === "text") {

@@ -20,6 +20,7 @@ export const responses: ClientFormat = {
     answers.map(({ call, text }) => ({ type: "function_call_output", call_id: call.id, output: text })),
   reader(blocks) {
     let output: object[] | undefined;
+    let ending: string | undefined;
     return {
       read(data) {
         const event: ResponseStreamEvent = JSON.parse(data);
@@ -37,7 +38,10 @@ export const responses: ClientFormat = {
               blocks.push({ kind: "call", id: event.item.call_id, name: event.item.name, text: "" });
             return;
           case "response.completed":
+            output = event.response.output;
+            return;
           case "response.incomplete":
+            ending = event.response.incomplete_details?.reason ?? "incomplete";
             output = event.response.output;
             return;
           case "response.failed":
@@ -47,6 +51,7 @@ export const responses: ClientFormat = {
         }
       },
       items: () => output,
+      ending: () => ending,
     };
   },
 };

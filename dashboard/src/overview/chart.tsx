@@ -1,6 +1,7 @@
 import { type KeyboardEvent, useState } from "react";
 import { NONE } from "../text.ts";
 import type { Metric } from "./metrics.ts";
+import { scaleOf } from "./scale.ts";
 
 export interface Series {
   name: string;
@@ -14,7 +15,6 @@ interface Props {
   metric: Metric;
 }
 
-const GRID_STEPS = 4;
 const MOST_LABELS = 7;
 
 /** Stacked bars for sums and lines for the rest. A pointer or the arrow keys read off the values. */
@@ -24,7 +24,7 @@ export function Chart({ labels, series, metric }: Props) {
   const heights = labels.map((_, index) =>
     metric.isSum ? at(index).reduce((a, b) => a + b, 0) : Math.max(...at(index)),
   );
-  const top = roundUp(Math.max(...heights) / GRID_STEPS) * GRID_STEPS;
+  const { top, marks } = scaleOf(Math.max(...heights), metric.axis);
   const labelEvery = Math.ceil(labels.length / MOST_LABELS);
   const move = ({ key }: KeyboardEvent) => {
     const next = (active ?? labels.length) + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? Number.NaN);
@@ -34,8 +34,8 @@ export function Chart({ labels, series, metric }: Props) {
   return (
     <figure className="chart">
       <div className="scale" aria-hidden="true">
-        {Array.from({ length: GRID_STEPS + 1 }, (_, line) => (top * (GRID_STEPS - line)) / GRID_STEPS).map((value) => (
-          <span key={value}>{metric.write(value).replace(/\.0+\b/, "")}</span>
+        {marks.map((mark) => (
+          <span key={mark}>{mark}</span>
         ))}
       </div>
       <div
@@ -116,11 +116,4 @@ function Swatch({ name, color }: { name: string; color: string }) {
       <span className="clipped">{name}</span>
     </span>
   );
-}
-
-/** The next round number, so that the grid lines have short labels. */
-function roundUp(value: number): number {
-  if (value <= 0) return 1;
-  const magnitude = 10 ** Math.floor(Math.log10(value));
-  return ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((factor) => factor * magnitude >= value) ?? 10) * magnitude;
 }

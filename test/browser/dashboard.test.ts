@@ -129,6 +129,18 @@ test("a filtered reply says so", async () => {
   expect(await textOf("[role=log] .warn")).toBe("The reply ended early: content_filter");
 });
 
+test("signing out during a stream leaves no conversation for the next sign-in", async () => {
+  await signIn(page, gateway.url);
+  await openPlayground("Chat", MODELS.chat);
+  sim.inject({ type: "stall" });
+  await ask(page, "A private question");
+  await page.locator(".block").first().waitFor();
+  await button(page, "Sign out").click();
+  await page.getByLabel("Admin key").fill(ADMIN_KEY);
+  await page.keyboard.press("Enter");
+  expect(await textOf("[role=log]")).toContain("Any format, any model");
+});
+
 test("markup in a key's name, a prompt and a provider's error stays text", async () => {
   const expectText = async (selector: string) => {
     await page.locator(selector, { hasText: MARKUP }).first().waitFor();

@@ -2,6 +2,7 @@ import { useState } from "react";
 import { session } from "../api.ts";
 
 const kept = new Map<string, unknown>();
+// Sign-in clears it too, since a stream that sign-out stops writes once more.
 session.subscribe(() => kept.clear());
 
 /** State that outlasts a visit to another page. It stays in memory only, and goes at sign-out. */

@@ -1,9 +1,11 @@
 import { once } from "node:events";
+import { findModel, traitsOf } from "../catalog/catalog.ts";
 import type { Adjustment } from "../conversation/adjustments.ts";
 import type { Format } from "../conversation/format.ts";
 import { type Converted, type ConvertOptions, converter } from "../toolkit/convert/convert.ts";
 import { validator } from "../toolkit/convert/validate.ts";
 import { printable } from "../toolkit/printable.ts";
+import { nearestModel } from "../toolkit/targets.ts";
 import { HistoryFile } from "./histories.ts";
 
 type Options = Omit<ConvertOptions, "to"> & { to?: Format; check?: boolean };
@@ -40,7 +42,15 @@ export async function convertFile(path: string | undefined, options: Options): P
   }
   if (options.check && !options.model)
     lines.push("Only the format's rules were applied. Add --model for a model's own.");
+  if (options.model && !findModel(options.model)) lines.push(unknownModelNote(options.model));
   if (lines.length) process.stderr.write(`${lines.join("\n")}\n`);
+}
+
+function unknownModelNote(model: string): string {
+  const guess = traitsOf(model, "chat").vendor ? ", with a guess at the model's own" : "";
+  const meant = nearestModel(model);
+  const advice = meant ? ` Did you mean ${meant}?` : "";
+  return `${model} is not in the catalog, so only the format's rules were applied${guess}.${advice}`;
 }
 
 function workFor({ to, ...options }: Options): (value: unknown) => Converted {

@@ -1,9 +1,9 @@
-import { catalogModels, findModel } from "../catalog/catalog.ts";
+import { findModel } from "../catalog/catalog.ts";
 import { formatUsd, type Pricing, priceUsage, type TokenPrices, withCachePrices } from "../catalog/pricing.ts";
-import { nearestNames } from "../catalog/suggest.ts";
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import type { Request } from "../conversation/request.ts";
 import { noUsage, type Usage } from "../conversation/usage.ts";
+import { nearestModel } from "./targets.ts";
 
 /** Providers cache no shorter prompt. Some models need up to four times as much. */
 const SHORTEST_CACHED = 1024;
@@ -49,8 +49,7 @@ export function pricingOf(model: string | Pricing): Pricing {
   if (typeof model !== "string") return model;
   const known = findModel(model);
   if (known?.pricing) return known.pricing;
-  const ids = catalogModels().map(({ id }) => id);
-  const [meant] = known ? [] : nearestNames(model, ids);
+  const meant = !known && nearestModel(model);
   const advice = meant ? `Did you mean ${meant}? If not, state its prices.` : "State its prices.";
   throw new GatewayError(400, "model_not_priced", `The catalog has no price for ${model}. ${advice}`);
 }

@@ -1,4 +1,5 @@
-import { traitsOf } from "../catalog/catalog.ts";
+import { catalogModels, traitsOf } from "../catalog/catalog.ts";
+import { nearestNames } from "../catalog/suggest.ts";
 import { type Target, targetOf } from "../catalog/target.ts";
 import { invalidRequest } from "../conversation/errors.ts";
 import { FORMATS, type Format } from "../conversation/format.ts";
@@ -19,6 +20,12 @@ export function targetFor(format: Format, model = ANY_MODEL): Target {
     // Of Chat's two names for the output limit, this is the one that every compatible server takes.
     dialect: { ...dialect, chat: dialect.chat && { ...dialect.chat, outputLimit: "max_tokens" } },
   };
+}
+
+/** The catalog's model that a misspelt name may have meant. */
+export function nearestModel(name: string): string | undefined {
+  const ids = catalogModels().map(({ id }) => id);
+  return nearestNames(name, ids)[0];
 }
 
 /** For callers without types. */

@@ -44,6 +44,14 @@ describe("convert", { timeout: 30_000 }, () => {
     expect(refused).toMatchObject({ stdout: "", stderr: expect.stringContaining("max_tokens"), status: 1 });
   });
 
+  test.each([["--check"], ["--to=messages"]])("says with %s that a model is not known", async (flag) => {
+    const { stderr, status } = await dragoman(["convert", flag, "--model", "claude-sonet-5"], line("a"));
+    expect(stderr).toMatch(
+      /claude-sonet-5 is not in the catalog, so only the format's rules .* mean claude-sonnet-5\?/,
+    );
+    expect(status).toBe(0);
+  });
+
   test("never writes into its input", () => {
     const path = join(folder, "own.jsonl");
     writeFileSync(path, line("a"));

@@ -192,6 +192,11 @@ describe("inside a history", () => {
     ],
     ["responses", [user("Hi"), { ...assistant([cited]), phase: "commentary" }], ["content.annotations", "phase"]],
     ["responses", [user("Hi"), { ...call, id: "fc_1", status: "completed" }], ["id", "status"]],
+    [
+      "responses",
+      [{ type: "additional_tools", role: "developer", tools: [{ type: "function", name: "f" }] }, user("Hi")],
+      [],
+    ],
     ["gemini", [{ parts: { text: "Hi", partMetadata: { a: 1 } }, id: "m1" }], ["parts.partMetadata", "id"]],
   ])("what %s holds and no other format does is reported: %#", (from, history, lost) => {
     for (const to of FORMATS.filter((format) => format !== from)) {

@@ -26,7 +26,7 @@ const READ_IN_PIECES: Record<Format, Set<string>> = {
     cache_control prompt_cache_breakpoint`),
   responses: names(`type text image_url detail file_id file_data file_url filename refusal cache_control
     prompt_cache_breakpoint call_id name namespace arguments input output content summary encrypted_content tools
-    action operation execution result reasoning current_time`),
+    action operation execution result reasoning current_time role`),
   messages: names(`type text source title context id name input tool_use_id content is_error status thinking signature
     data tool tool_name cache_control`),
   gemini: names(`text thought inlineData fileData functionCall functionResponse thoughtSignature
@@ -50,8 +50,8 @@ export function reportUnread({ format, body }: Source, adjustments: Adjustments)
   visit(body[field]);
 }
 
-function readInEntry({ role }: JsonObject, format: Format): Set<string> {
-  if (format === "responses" && !role) return READ_IN_PIECES.responses;
+function readInEntry({ role, type }: JsonObject, format: Format): Set<string> {
+  if (format === "responses" && type && type !== "message") return READ_IN_PIECES.responses;
   return (format === "chat" && READ_IN_CHAT_ROLES.get(role)) || READ_IN_MESSAGES[format];
 }
 

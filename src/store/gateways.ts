@@ -9,7 +9,9 @@ export interface Pulse {
 }
 
 const DEFAULT_PULSE: Pulse = { everyMs: 1_000, deadAfterMs: 10_000 };
-const FORGET_AFTER_MS = 60 * 60_000;
+const SQLITE_SWEEP_EVERY_MS = 60 * 60_000;
+/** How long a gateway must have run steadily before it removes the rows of the dead that it has reclaimed. */
+const STEADY_BEFORE_REMOVING_MS = 30 * 60_000;
 // The database's clock, which all gateways share.
 const POSTGRES_NOW = sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`;
 
@@ -21,7 +23,8 @@ export class Gateways {
   readonly #database: Database;
   readonly #pulse: Pulse;
   readonly #reclaimers: { reclaim: Reclaim; done: Set<string> }[] = [];
-  #heart?: Repeater;
+  readonly #chores: Repeater[] = [];
+  #lastBeatAt = 0;
   /** Since when every heartbeat has arrived. After an outage, all gateways look dead until they have had time to beat. */
   #steadySince?: number;
 
@@ -36,21 +39,26 @@ export class Gateways {
     const isAlone = database.engine === "sqlite";
     if (isAlone) await database.query.updateTable("gateways").set({ seen_at: 0 }).execute();
     await gateways.#beat();
-    gateways.#heart = new Repeater(isAlone ? FORGET_AFTER_MS : pulse.everyMs, () => gateways.#tick(), onError);
+    // Apart, so that a slow reclaim cannot make this gateway look dead.
+    if (!isAlone) gateways.#chores.push(new Repeater(pulse.everyMs, () => gateways.#beat(), onError));
+    gateways.#chores.push(
+      new Repeater(isAlone ? SQLITE_SWEEP_EVERY_MS : pulse.everyMs, () => gateways.#sweep(), onError),
+    );
     return gateways;
   }
 
   /** The servers that have stopped or fallen silent. */
   async dead(): Promise<string[]> {
     const { deadAfterMs } = this.#pulse;
-    const canJudge = this.#database.engine === "postgres" && this.#steadyFor() >= deadAfterMs;
+    const canJudge = () => this.#database.engine === "postgres" && this.#steadyFor() >= deadAfterMs;
     const rows = await this.#database.query
       .selectFrom("gateways")
-      .select("id")
+      .select(["id", "seen_at"])
       .where("id", "!=", this.id)
-      .where("seen_at", "<=", canJudge ? sql<number>`${POSTGRES_NOW} - ${deadAfterMs}` : 0)
+      .where("seen_at", "<=", canJudge() ? sql<number>`${POSTGRES_NOW} - ${deadAfterMs}` : 0)
       .execute();
-    return rows.map(({ id }) => id);
+    // The query may itself have waited out an outage.
+    return rows.filter(({ seen_at }) => seen_at === 0 || canJudge()).map(({ id }) => id);
   }
 
   /** Calls `reclaim` for the dead, now and whenever more die. Several gateways may call theirs for the same ids. */
@@ -60,34 +68,32 @@ export class Gateways {
   }
 
   async leave(): Promise<void> {
-    await this.#heart?.stop();
+    await Promise.all(this.#chores.map((chore) => chore.stop()));
     await this.#database.query.updateTable("gateways").set({ seen_at: 0 }).where("id", "=", this.id).execute();
   }
 
-  async #tick(): Promise<void> {
-    await this.#beat();
+  async #sweep(): Promise<void> {
+    if (this.#steadySince === undefined) return;
     const dead = await this.#reclaim();
-    if (dead.length === 0 || this.#steadyFor() < FORGET_AFTER_MS / 2) return;
+    if (dead.length === 0 || this.#steadyFor() < STEADY_BEFORE_REMOVING_MS) return;
     await this.#database.commit(dead.map((removeId) => ({ table: "gateways", removeId })));
   }
 
   async #beat(): Promise<void> {
-    const steadySince = this.#steadySince;
-    const started = performance.now();
-    const isShared = this.#database.engine === "postgres";
-    const now = isShared ? POSTGRES_NOW : Date.now();
+    const now = this.#database.engine === "postgres" ? POSTGRES_NOW : Date.now();
+    const beat = this.#database.query
+      .insertInto("gateways")
+      .values({ id: this.id, started_at: now, seen_at: now })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ seen_at: now }));
     try {
-      await this.#database.query
-        .insertInto("gateways")
-        .values({ id: this.id, started_at: now, seen_at: now })
-        .onConflict((conflict) => conflict.column("id").doUpdateSet({ seen_at: now }))
-        .execute();
+      // Admissions that wait for locks can take every connection of `query`.
+      await this.#database.commit([beat.compile()]);
     } catch (error) {
       this.#steadySince = undefined;
       throw error;
     }
-    const wasStalled = performance.now() - started > this.#pulse.deadAfterMs / 2;
-    this.#steadySince = wasStalled || steadySince === undefined ? performance.now() : steadySince;
+    if (this.#steadyFor() === 0) this.#steadySince = performance.now();
+    this.#lastBeatAt = performance.now();
   }
 
   async #reclaim(): Promise<string[]> {
@@ -101,6 +107,9 @@ export class Gateways {
   }
 
   #steadyFor(): number {
-    return this.#steadySince === undefined ? 0 : performance.now() - this.#steadySince;
+    const now = performance.now();
+    const { everyMs, deadAfterMs } = this.#pulse;
+    const isOverdue = this.#database.engine === "postgres" && now - this.#lastBeatAt > everyMs + deadAfterMs / 2;
+    return this.#steadySince === undefined || isOverdue ? 0 : now - this.#steadySince;
   }
 }

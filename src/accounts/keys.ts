@@ -2,7 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import { sql, type Transaction } from "kysely";
 import { databaseUnavailable, GatewayError } from "../conversation/errors.ts";
 import type { KeyRow } from "../store/areas/accounts.ts";
-import { coalesced as shared } from "../store/coalesced.ts";
+import { coalesced } from "../store/coalesced.ts";
 import type { Database } from "../store/database.ts";
 import type { Tables } from "../store/schema.ts";
 import { ADMIN_KEY_ID, type Key, keyOfRow, type Limits, statusOf } from "./key.ts";
@@ -36,7 +36,7 @@ export class Keys {
   }
 
   /** Takes in what any process has changed. */
-  readonly refresh = shared(async () => {
+  readonly refresh = coalesced(async () => {
     const changes = this.#database.query.selectFrom("keys").selectAll().where("revision", ">", this.#revision);
     for (const row of await changes.orderBy("revision").execute()) {
       this.#remember(keyOfRow(row));

@@ -2,7 +2,7 @@ import { type Kysely, sql } from "kysely";
 import type { Gateway } from "../exchange/gateway.ts";
 import { accountOf, type Channel } from "../routing/served-model.ts";
 import type { ResponseRow, ResponseTables } from "../store/areas/responses.ts";
-import { coalesced as shared } from "../store/coalesced.ts";
+import { coalesced } from "../store/coalesced.ts";
 import type { Database } from "../store/database.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Write } from "../store/writes.ts";
@@ -22,7 +22,7 @@ export class Eraser {
   readonly #database: Database;
   readonly #responses: Responses;
   readonly #stopping = new AbortController();
-  readonly #tellProviders = shared(() => this.#deleteCopies());
+  readonly #tellProviders = coalesced(() => this.#deleteCopies());
   readonly #onError: (error: unknown) => void;
   #telling?: Promise<void>;
 

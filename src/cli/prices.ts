@@ -41,8 +41,21 @@ export async function pricesFor(options: PriceOptions): Promise<Priced[]> {
   });
 }
 
+/** The prices that the gateway would charge, by name. No provider is asked anything. */
 async function configuredPrices(names: string[], file: string | undefined): Promise<Map<string, Pricing | undefined>> {
   // The loader refuses the second spelling, which must not pass for having no settings.
   if (file === undefined && !["dragoman.yaml", "dragoman.yml"].some(existsSync)) return new Map();
-  return (await import("./settings-prices.ts")).settingsPrices(names, file);
+  const [{ loadSettings }, { createProviders }, { Router }] = await Promise.all([
+    import("../settings/load.ts"),
+    import("../providers/index.ts"),
+    import("../routing/router.ts"),
+  ]);
+  // Pricing needs no credentials and no database, so the variables that hold them may be unset.
+  const env = new Proxy(process.env, {
+    get: (known, name: string) =>
+      known[name] ?? (/KEY|SECRET|TOKEN|DATABASE/.test(name) ? "not-needed-for-pricing" : undefined),
+  });
+  const settings = loadSettings({ file, env, cwd: process.cwd() });
+  const router = new Router(settings, createProviders(settings, {}));
+  return new Map(names.map((name) => [name, router.find(name)?.model.pricing]));
 }

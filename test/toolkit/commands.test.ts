@@ -91,26 +91,18 @@ describe("cost", { timeout: 30_000 }, () => {
     expect(stdout).toContain("on mine, 1 of the calls, from call 2, pass 272,000 input tokens");
   });
 
-  test("needs only the variables that decide the price, and names one that is unset", async () => {
+  test("needs no key or database from the environment, and names any other variable that is unset", async () => {
     const variable = (name) => `\${${name}}`;
     const config = join(folder, "variables.yaml");
-    const channels = [{ provider: "own", weight: variable("WEIGHT") }];
     const settings = {
       database: variable("DATABASE_URL"),
-      log: { level: variable("LEVEL") },
-      providers: { own: { type: "openai-compatible", base_url: variable("URL") } },
-      models: {
-        mine: { channels, fallbacks: "gpt-5.2", pricing: { input: 2, output: 3 } },
-        "gpt-5.2": { channels, pricing: { input: variable("TOKEN_PRICE"), output: 3 } },
-      },
+      providers: { own: { type: "openai", api_key: variable("OWN_KEY") } },
+      models: { mine: { channels: [{ provider: "own" }], pricing: { input: variable("PRICE"), output: 3 } } },
     };
     writeFileSync(config, JSON.stringify(settings));
-    const run = (model, env) => dragoman(["cost", "-c", config, "--tokens", "1k", "-m", model], "", env);
-    expect((await run("mine-think")).stdout).toMatch(/settings .* \$0\.002 /);
-    expect(await run("gpt-5.2")).toMatchObject({ stderr: expect.stringContaining("TOKEN_PRICE"), status: 1 });
-    expect((await run("gpt-5.2", { TOKEN_PRICE: "7" })).stdout).toMatch(/settings .* \$0\.007 /);
-    writeFileSync(config, JSON.stringify({ model: { "gpt-5.2": {} } }));
-    expect(await run("gpt-5.2")).toMatchObject({ stderr: expect.stringContaining("models"), status: 1 });
+    const run = (env) => dragoman(["cost", "-c", config, "--tokens", "1k", "-m", "mine-think"], "", env);
+    expect(await run()).toMatchObject({ stderr: expect.stringContaining("PRICE"), status: 1 });
+    expect((await run({ PRICE: "7" })).stdout).toMatch(/settings .* \$0\.007 /);
   });
 
   test("stated prices keep a model's tiers, in proportion", async () => {

@@ -48,6 +48,7 @@ export function loadDeferred({ tools, turns, settings }: Request, { target }: Fi
 export function fitChoice(request: Request, tools: Tool[], fitting: Fitting): { tools: Tool[]; settings: Settings } {
   const { dialect } = fitting.target;
   let { toolChoice, parallelToolCalls } = request.settings;
+  if (!toolChoice && parallelToolCalls === undefined) return { tools, settings: request.settings };
   const leavesOnlySearch = tools.length === 0 || toolChoice?.among?.[0]?.name === SEARCH_TOOL;
   if (request.webSearch && toolChoice?.mode === "required" && leavesOnlySearch) {
     fitting.adjustments.hint("tool_choice", "the search is offered, and cannot be forced");

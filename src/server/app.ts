@@ -2,6 +2,7 @@ import Fastify, { type FastifyInstance } from "fastify";
 import { newRequestId } from "../accounts/ledger-entry.ts";
 import { registerAdmin } from "./admin/index.ts";
 import { authenticate } from "./authenticate.ts";
+import { leaveBodiesUnread } from "./body.ts";
 import { allowListedOrigins } from "./cors.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { noSuchRoute, sendError } from "./errors.ts";
@@ -23,9 +24,7 @@ export function createApp(services: Services): FastifyInstance {
     return503OnClosing: false,
     frameworkErrors: (error, http, reply) => sendError(gateway, error, http, reply),
   });
-  // Bodies stay unread until a handler has seen the key: see `Bodies`.
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", (_http, _payload, done) => done(null));
+  leaveBodiesUnread(app);
   app.setErrorHandler((error, http, reply) => sendError(gateway, error, http, reply));
   app.setNotFoundHandler((http, reply) => sendError(gateway, noSuchRoute(http), http, reply));
   allowListedOrigins(app, gateway);

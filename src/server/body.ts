@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
+import type { FastifyInstance } from "fastify";
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { JsonDocument } from "../conversation/json-document.ts";
 import { clientLeft } from "../exchange/failures.ts";
@@ -12,6 +13,13 @@ const MEGABYTE = 1024 * 1024;
 const LARGEST_BATCHED_BYTES = 16 * 1024;
 
 type Hold = (bytes: number) => void;
+
+/** Has Fastify treat every request as it does a GET. A handler reads the body itself, once it has seen the key. */
+export function leaveBodiesUnread(app: FastifyInstance): void {
+  for (const method of ["POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY"]) {
+    app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
+  }
+}
 
 /** Reads request bodies, within the limits on each one and on all that are held at once. */
 export class Bodies {
@@ -61,7 +69,7 @@ export class Bodies {
   }
 }
 
-function collect(request: IncomingMessage, limit: number, hold: Hold): Promise<Buffer> {
+export function collect(request: IncomingMessage, limit: number, hold?: Hold): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     let chunks: Buffer[] = [];
     let size = 0;
@@ -69,7 +77,7 @@ function collect(request: IncomingMessage, limit: number, hold: Hold): Promise<B
       try {
         size += chunk.length;
         if (size > limit) throw tooLarge(limit);
-        hold(chunk.length);
+        hold?.(chunk.length);
         chunks.push(chunk);
       } catch (error) {
         // The rest is read and dropped, since a client that cannot finish sending does not read the answer.

@@ -2,12 +2,14 @@ import Fastify from "fastify";
 import { describe, expect, test } from "vitest";
 import { registerAdmin } from "../../src/server/admin/index.ts";
 import { keyRecord } from "../../src/server/admin/key-records.ts";
+import { leaveBodiesUnread } from "../../src/server/body.ts";
 import { newSqlite } from "../store/places.ts";
 import { charge, start } from "./fixtures.ts";
 
 async function startAdmin() {
   const accounts = await start(newSqlite(), { adminKey: "admin-secret" });
   const app = Fastify();
+  leaveBodiesUnread(app);
   app.setErrorHandler(({ status = 500, code, message }, _request, reply) => reply.code(status).send({ code, message }));
   registerAdmin(app, { accounts }, ({ headers }) => accounts.authenticate(headers["x-api-key"]));
   const send = (method, url, payload, secret = "admin-secret") =>

@@ -1,7 +1,9 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import * as z from "zod";
 import type { Key } from "../../accounts/key.ts";
-import { databaseUnavailable, GatewayError, invalidRequest } from "../../conversation/errors.ts";
+import { databaseUnavailable, GatewayError } from "../../conversation/errors.ts";
+import { JsonDocument } from "../../conversation/json-document.ts";
+import { collect } from "../body.ts";
 import { bodyRoutes } from "./bodies.ts";
 import { CsvFile } from "./csv.ts";
 import { gatewayRoutes } from "./gateway.ts";
@@ -41,21 +43,17 @@ export function registerAdmin(app: FastifyInstance, context: AdminContext, authe
       if (!(await authenticate(request)).admin)
         throw new GatewayError(403, "admin_only", "This route needs the admin key.");
     });
-    admin.removeAllContentTypeParsers();
-    admin.addContentTypeParser("*", { parseAs: "string", bodyLimit: LARGEST_BODY }, (_request, text, done) =>
-      done(null, text),
-    );
     for (const route of ROUTES) serve(admin, context, route);
   });
 }
 
 function serve(admin: FastifyInstance, context: AdminContext, route: AdminRoute): void {
-  admin.route<{ Params: { id?: string }; Querystring: Record<string, unknown>; Body: string | undefined }>({
+  admin.route<{ Params: { id?: string }; Querystring: Record<string, unknown> }>({
     method: route.method,
     url: route.path.replace("{id}", ":id"),
     async handler(request, reply) {
       const { key: _secret, ...query } = request.query;
-      const body = route.body && parse(request.body);
+      const body = route.body && new JsonDocument(await collect(request.raw, LARGEST_BODY)).value;
       const answer = await route.answer(context, { id: request.params.id ?? "", query, body }).catch((error) => {
         throw error instanceof GatewayError || context.accounts.isReady ? error : databaseUnavailable(error);
       });
@@ -64,12 +62,4 @@ function serve(admin: FastifyInstance, context: AdminContext, route: AdminRoute)
       return reply.send(answer.body);
     },
   });
-}
-
-function parse(text = ""): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw invalidRequest("", "The body must be a JSON object.");
-  }
 }

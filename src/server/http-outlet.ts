@@ -2,11 +2,15 @@ import type { ServerResponse } from "node:http";
 import type { Outlet } from "../exchange/order.ts";
 import { type CallBody, sizeOf } from "../providers/provider.ts";
 
+const LAST_CHUNK = "0\r\n\r\n";
+
 /** Sends a reply over HTTP: plain, or as server-sent events with one write for each read from the provider. */
 export class HttpOutlet implements Outlet {
   protected readonly response: ServerResponse;
   protected queued = "";
   protected readonly contentType: string = "text/event-stream; charset=utf-8";
+  /** False for a client on HTTP/1.0, as nginx is by default. */
+  private isChunked = false;
 
   constructor(response: ServerResponse) {
     this.response = response;
@@ -19,6 +23,9 @@ export class HttpOutlet implements Outlet {
   open(headers: Record<string, string>): void {
     const streamHeaders = { "content-type": this.contentType, "cache-control": "no-cache", "x-accel-buffering": "no" };
     this.response.writeHead(200, Object.assign(streamHeaders, headers));
+    // Node would write each chunk in four pieces, which costs a stream more than translating it does.
+    this.isChunked = this.response.chunkedEncoding;
+    this.response.chunkedEncoding = false;
   }
 
   send(event: string | undefined, data?: string): void {
@@ -27,13 +34,17 @@ export class HttpOutlet implements Outlet {
   }
 
   flush(): boolean {
-    const text = this.queued;
-    this.queued = "";
-    return !text || this.response.write(text);
+    return !this.queued || this.response.write(this.takeChunk());
   }
 
   end(): void {
-    this.response.end(this.queued);
+    this.response.end(this.takeChunk() + (this.isChunked ? LAST_CHUNK : ""));
+  }
+
+  private takeChunk(): string {
+    const text = this.queued;
+    this.queued = "";
+    return text && this.isChunked ? `${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n` : text;
   }
 }
 

@@ -1,6 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { Outlet } from "../exchange/order.ts";
 import { type CallBody, sizeOf } from "../providers/provider.ts";
+import { batchWrites } from "./batch.ts";
 
 const LAST_CHUNK = "0\r\n\r\n";
 
@@ -34,7 +35,9 @@ export class HttpOutlet implements Outlet {
   }
 
   flush(): boolean {
-    return !this.queued || this.response.write(this.takeChunk());
+    if (!this.queued) return true;
+    batchWrites(this.response.socket);
+    return this.response.write(this.takeChunk());
   }
 
   end(): void {

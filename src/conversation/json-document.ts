@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { type GatewayError, invalidRequest } from "./errors.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "./json.ts";
 import { type LongList, type Member, type Outline, outlineOf } from "./json-outline.ts";
-import { asList, asObject } from "./loose.ts";
+import { asObject } from "./loose.ts";
 
 const OPEN = Buffer.from("{");
 const COMMA = Buffer.from(",");
@@ -55,7 +55,7 @@ export class JsonDocument {
   }
 
   /**
-   * A long history is read a few turns at a time, and the rest of the body around its empty list. As one string it
+   * A long history is read turn by turn, and the rest of the body around its empty list. As one string it
    * would all take two bytes a character, and far longer to decode, if a single character needed them.
    */
   private parse(): JsonObject {
@@ -65,7 +65,7 @@ export class JsonDocument {
     for (const { list } of outline.members) {
       if (!list) continue;
       rest += bytes.toString("utf8", position, list.start);
-      position = list.end;
+      position = list.ends.at(-1) ?? list.start;
     }
     const value = parseJson(rest + bytes.toString("utf8", position), outline.hasLongNumbers);
     if (!isObject(value)) throw invalidRequest("", "The body must be a JSON object.");
@@ -73,15 +73,11 @@ export class JsonDocument {
     return value;
   }
 
-  private parseList({ start, cuts, end }: LongList): unknown[] {
-    const items: unknown[] = [];
-    for (const cut of [...cuts, end]) {
-      const stretch = asList(parseJson(`[${this.bytes.toString("utf8", start, cut)}]`, this.outline.hasLongNumbers));
-      if (stretch.length === 0) throw new SyntaxError("a list has a comma too many");
-      for (const item of stretch) items.push(item);
-      start = cut + 1;
-    }
-    return items;
+  private parseList({ start, ends }: LongList): unknown[] {
+    return ends.map((end, index) => {
+      const text = this.bytes.toString("utf8", (ends[index - 1] ?? start - 1) + 1, end);
+      return parseJson(text, this.outline.hasLongNumbers);
+    });
   }
 
   /** A position within one part would mislead, so the whole body is parsed for the message. */

@@ -2,8 +2,9 @@
 import { invalidRequest } from "./errors.ts";
 
 const DEEPEST_NESTING = 128;
-/** A list is cut at the first comma after this many bytes. */
-const SHORTEST_STRETCH = 1024;
+/** A list counts as long from this many bytes on, unless its items are so small that it is quicker read whole. */
+const SHORTEST_LONG_LIST = 4096;
+const SMALLEST_MEAN_ITEM = 128;
 /** A double holds any number of this many digits. */
 const SAFE_DIGITS = 15;
 
@@ -27,11 +28,10 @@ export interface Member {
   list: LongList | undefined;
 }
 
-/** What lies between a list's brackets, and the commas that cut it into stretches of whole items. */
+/** Where a list's first item starts, and the comma or bracket after each item. */
 export interface LongList {
   start: number;
-  cuts: number[];
-  end: number;
+  ends: number[];
 }
 
 export interface Outline {
@@ -59,14 +59,13 @@ export function outlineOf(bytes: Buffer): Outline {
         throw invalidRequest("", `The body is nested over ${DEEPEST_NESTING} levels deep.`);
       if (depth > 2 || code === OPENING_BRACE) continue;
       if (depth === 1 && outline.members.length === 0) throw invalidRequest("", "The body must be a JSON object.");
-      list = { start: index + 1, cuts: [], end: index };
+      list = { start: index + 1, ends: [] };
     } else if (code === CLOSING_BRACE || code === CLOSING_BRACKET || code === COMMA) {
       if (depth === 2 && list) {
-        list.end = index;
-        if (code !== COMMA) {
-          if (member && list.cuts.length) member.list = list;
-          list = undefined;
-        } else if (index - (list.cuts.at(-1) ?? list.start) >= SHORTEST_STRETCH) list.cuts.push(index);
+        const size = index - list.start;
+        const hasLargeItems = list.ends.push(index) * SMALLEST_MEAN_ITEM <= Math.max(size, SHORTEST_LONG_LIST);
+        if (code !== COMMA && member && size >= SHORTEST_LONG_LIST && list.ends.length > 1) member.list = list;
+        if (code !== COMMA || !hasLargeItems) list = undefined;
       } else if (depth === 1 && member) {
         member.end = index;
         outline.members.push(member);

@@ -61,7 +61,7 @@ test("a number that would be rounded is found behind long ones that would not", 
 });
 
 test("a body with long lists is read as JSON.parse reads it, and refused where that refuses it", () => {
-  const long = fc.tuple(text, fc.nat(1500)).map(([start, length]) => start + "x".repeat(length));
+  const long = fc.tuple(text, fc.nat(4000)).map(([start, length]) => start + "x".repeat(length));
   const list = fc.array(fc.oneof(long, value), { maxLength: 8 });
   const slip = fc.option(fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom("", ...',[]{}" 1\ufeff')));
   const property = fc.property(members(fc.oneof(list, value)), slip, (given, typed) => {
@@ -83,9 +83,9 @@ test("a body with long lists is read as JSON.parse reads it, and refused where t
 });
 
 test("a long list keeps its long numbers, and does not hide a repeated name or a stray comma", () => {
-  const list = `["${"é".repeat(2000)}",12345678901234567890]`;
+  const list = `["${"é".repeat(5000)}",12345678901234567890]`;
   const read = (json) => stringifyJson(new JsonDocument(Buffer.from(json)).value);
   expect(read(`{"a":${list}}`)).toBe(`{"a":${list}}`);
   expect(() => read(`{"a":${list},"\\u0061":1}`)).toThrow("appears twice");
-  expect(() => read(`{"a":["${"x".repeat(2000)}",]}`)).toThrow("not valid JSON");
+  expect(() => read(`{"a":["${"x".repeat(5000)}",]}`)).toThrow("not valid JSON");
 });

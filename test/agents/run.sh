@@ -9,8 +9,7 @@ fi
 cd ../..
 
 export SUITE=agents
-# One retry, because the test of Gemini CLI's resumed session fails on rare runs. Vitest names each test that needed it.
-set -- node_modules/.bin/vitest run --no-file-parallelism --testTimeout=120000 --retry=1 "$@"
+set -- node_modules/.bin/vitest run --no-file-parallelism --testTimeout=120000 "$@"
 if unshare --map-root-user --net ip link set lo up 2>/dev/null; then
   exec unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
 fi

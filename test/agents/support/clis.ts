@@ -50,7 +50,9 @@ export async function claude(stack, model: string, env = {}) {
 
 export async function gemini(stack, model: string) {
   const workspace = await connectedWorkspace(stack, "gemini", model);
-  const quiet = { privacy: { usageStatisticsEnabled: false }, general: { enableAutoUpdate: false } };
+  // Its prompt lists its skills in the order that the disk gives them, so a resumed session could begin differently.
+  const skills = { enabled: false };
+  const quiet = { privacy: { usageStatisticsEnabled: false }, general: { enableAutoUpdate: false }, skills };
   workspace.save(join(workspace.project, ".gemini/settings.json"), JSON.stringify(quiet));
   const print = async (prompt: string, ...args: string[]) => {
     const { stdout, stderr } = await workspace.run(

@@ -34,7 +34,7 @@ export class ExactNumber {
 export function parseJson(text: string, mayHaveLongNumbers = true): unknown {
   // Parsing the original first keeps the mark out of syntax errors, and out of names.
   const rounded: unknown = JSON.parse(text);
-  if (!mayHaveLongNumbers || !mayBeRounded(text)) return rounded;
+  if (!mayHaveLongNumbers || (typeof rounded !== "number" && !mayBeRounded(text))) return rounded;
   if (isDeeperThan(DEEPEST_PARSED, rounded)) throw new SyntaxError("nested too deeply");
   let inString = false;
   const marked = text.replace(STRING_EDGE_OR_NUMBER, (token) => {

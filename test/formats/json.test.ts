@@ -36,6 +36,7 @@ test("a number that a double cannot hold is written as it was read", () => {
   const property = fc.property(literal, text, (number, beside) => {
     const json = `{"a":[${JSON.stringify(beside)},${number}],"b":"${number}"}`;
     expect(stringifyJson(parseJson(json))).toBe(json);
+    expect(stringifyJson(parseJson(number))).toBe(number);
     expect(stringifyJson(new JsonDocument(Buffer.from(json)).value)).toBe(json);
   });
   fc.assert(property, RUNS);

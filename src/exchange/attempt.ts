@@ -4,7 +4,6 @@ import { stringifyJson } from "../conversation/json.ts";
 import { addUsage, type Usage } from "../conversation/usage.ts";
 import { type CallBody, type ResponseHeaders, sizeOf } from "../providers/provider.ts";
 import type { Channel } from "../routing/served-model.ts";
-import { recalledBytes } from "../translation/recall.ts";
 import { ReplyFlow } from "../translation/reply-flow.ts";
 import { type TranslateOptions, Translation } from "../translation/translate-request.ts";
 import type { Bill } from "./bill.ts";
@@ -47,11 +46,11 @@ export class Attempt implements CallListener {
   }
 
   /** Reserves the most that the call can cost, and lowers its limits to what the key's budget can pay for. */
-  async fitBudget({ countInput }: Gateway): Promise<void> {
+  async fitBudget({ countInput }: Gateway, recalledBytes: number): Promise<void> {
     const { request, document, size, operation, headers } = this.order;
     if (request.sideModels.length) throw unboundedCost("a tool that consults another model");
     const bytes = document?.bytes.length ?? size ?? sizeOf(stringifyJson(request.body));
-    const outputCap = await this.reserve(bytes + recalledBytes(request.turns, this.options.turns), () =>
+    const outputCap = await this.reserve(bytes + recalledBytes, () =>
       countInput?.(this.channel, request, this.translation, headers),
     );
     if (outputCap !== undefined && operation === "compact") throw unboundedCost("the provider's own compaction");

@@ -97,10 +97,11 @@ export class Dispatch {
     const { reasoning } = channel.traits;
     const edits = reasoning?.prefixBound ? memory.edits : undefined;
     const recoveries: Recovery[] = [];
+    const recalled = reasoning ? memory.recall(key.id, prefixes, request.turns) : undefined;
     const options = {
       think: this.access.think,
       autoCache: channel.model.autoCache,
-      turns: reasoning ? memory.recall(key.id, prefixes, request.turns) : request.turns,
+      turns: recalled?.turns ?? request.turns,
       prefixes,
       recoveries,
       unbound: edits?.recall(key.id, prefixes, request.turns),
@@ -109,7 +110,7 @@ export class Dispatch {
       if (this.interruption) throw this.interruption;
       const attempt = this.prepare(channel, options);
       if (attempt instanceof GatewayError) return { error: attempt };
-      const unaffordable = this.bill.admission.hasBudget && (await this.fitBudget(attempt));
+      const unaffordable = this.bill.admission.hasBudget && (await this.fitBudget(attempt, recalled?.addedBytes));
       if (unaffordable) return { error: unaffordable };
 
       this.delivery.answerAs(channel.model, attempt);
@@ -134,9 +135,9 @@ export class Dispatch {
   }
 
   /** A fallback that is too dear is passed over: a 402 would tell the client not to wait for the model that it chose. */
-  private async fitBudget(attempt: Attempt): Promise<GatewayError | undefined> {
+  private async fitBudget(attempt: Attempt, recalledBytes = 0): Promise<GatewayError | undefined> {
     try {
-      await attempt.fitBudget(this.gateway);
+      await attempt.fitBudget(this.gateway, recalledBytes);
     } catch (error) {
       if (this.interruption) throw this.interruption;
       const isFallback = attempt.channel.model !== this.access.model;

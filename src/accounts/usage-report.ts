@@ -2,7 +2,7 @@ import { type RawBuilder, sql } from "kysely";
 import type { UsageSums } from "../store/areas/accounts.ts";
 import type { Database } from "../store/database.ts";
 import { type Filter, filteredDimensions, type Interval, intervalOf, ledgerRows, rollupRows } from "./filter.ts";
-import { DAY, HOUR } from "./periods.ts";
+import { DAY, HOUR, WEEK } from "./periods.ts";
 import { type Dimension, ROLLUPS, type Rollup, rollUp, SUMMANDS, SUMS } from "./rollups.ts";
 
 export interface UsageQuery extends Filter {
@@ -49,7 +49,7 @@ async function sum(database: Database, query: UsageQuery, grain: number | undefi
   const { rows } = await sql<UsageGroup>`
     select ${sql.raw([...groups, ...SUMS.map((name) => `sum(${name}) as ${name}`)].join())}
     from (${sql.join(pieces, sql` union all `)}) as pieces
-    ${sql.raw(groups.length > 0 ? `group by ${groups}` : "")} having count(*) > 0
+    ${sql.raw(groups.length > 0 ? `group by ${groups}` : "")} having sum(requests) > 0
     order by ${sql.raw(order.join())} limit ${query.limit}`.execute(database.reader);
   return rows;
 }
@@ -57,6 +57,8 @@ async function sum(database: Database, query: UsageQuery, grain: number | undefi
 /** An interval, and the rollup whose spans fill it exactly. Without one, it is read from the ledger. */
 interface Piece extends Interval {
   rollup?: Rollup;
+  /** It takes back what another piece has too much. */
+  isSurplus?: boolean;
 }
 
 /** Takes as much of the interval as it can from the first rollup, and the ragged ends from the later ones. */
@@ -65,19 +67,33 @@ function cover({ from, to }: Interval, [rollup, ...finer]: Rollup[]): Piece[] {
   if (!rollup) return [{ from, to }];
   const whole = { from: Math.ceil(from / rollup.span) * rollup.span, to: to - (to % rollup.span) };
   if (whole.from >= whole.to) return cover({ from, to }, finer);
-  return [...cover({ from, to: whole.from }, finer), { ...whole, rollup }, ...cover({ from: whole.to, to }, finer)];
+  const [start, end] = rollup === ROLLUPS.keyWeeks ? [nearestWeek(from), nearestWeek(to)] : [whole.from, whole.to];
+  const surplus = [...cover({ from: start, to: from }, finer), ...cover({ from: to, to: end }, finer)];
+  return [
+    ...cover({ from, to: start }, finer),
+    { from: start, to: end, rollup },
+    ...cover({ from: end, to }, finer),
+    ...surplus.map((piece) => ({ ...piece, isSurplus: true })),
+  ];
+}
+
+/** A day of every key has as many rows as a week, so five days are quicker read as a week less two. */
+function nearestWeek(time: number): number {
+  return Math.round(time / WEEK) * WEEK;
 }
 
 function selectPiece(piece: Piece, query: UsageQuery, grain: number | undefined): RawBuilder<unknown> {
   const time = piece.rollup ? "start" : "at";
   const groups = grain ? [`${time} - ${time} % ${grain} as start`, ...query.by] : query.by;
-  if (piece.rollup) {
-    return sql`select ${sql.raw([...groups, ...SUMS].join())} from usage where ${rollupRows(piece.rollup, query, piece)}`;
-  }
-  const summands = Object.entries(SUMMANDS).map(([name, summand]) => `${summand} as ${name}`);
+  const summands = Object.entries(SUMMANDS).map(([name, summand]) => {
+    const value = piece.rollup ? name : summand;
+    return `${piece.isSurplus ? `-(${value})` : value} as ${name}`;
+  });
+  const columns = sql.raw([...groups, ...summands].join());
+  if (piece.rollup) return sql`select ${columns} from usage where ${rollupRows(piece.rollup, query, piece)}`;
   const hours = sql`from usage where ${rollupRows(ROLLUPS.modelHours, {}, piece)}`;
   return sql`
-    select ${sql.raw([...groups, ...summands].join())} from ledger
+    select ${columns} from ledger
     where seq between (select min(first_seq) ${hours}) and (select max(last_seq) ${hours})
       and ${ledgerRows(query, piece)}`;
 }

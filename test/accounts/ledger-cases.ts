@@ -93,7 +93,12 @@ export function ledgerCases(newLocation) {
         const sums = groups.map((group) => [nameOf(group, group.start), [group.requests, group.errors, costOf(group)]]);
         expect(Object.fromEntries(sums)).toEqual(expected);
       });
-      await fc.assert(property, { seed: 7, numRuns: 120 });
+      // A report by key reads whole weeks, and adds or takes back the days at each end.
+      const weeks = [0, 1, 2, 3, 4, 5, 6].map((day) => {
+        const from = BEGIN + day * DAY + HOUR + 1;
+        return [{ from, to: from + 13 * DAY }, ["key_id"], undefined];
+      });
+      await fc.assert(property, { seed: 7, numRuns: 120, examples: weeks });
     });
 
     test("any search of the log finds exactly its requests, the latest first", async () => {

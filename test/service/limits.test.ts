@@ -92,6 +92,17 @@ it("keeps nothing for pipelined requests whose client leaves, and answers those 
   expect((await staying.toArray()).join("").match(/HTTP\/1.1 200/g)).toHaveLength(2);
 });
 
+it("streams in chunks to a client on HTTP/1.1, and without them to one on HTTP/1.0", async () => {
+  const bodyOver = async (version) => {
+    const socket = connect(Number(new URL(stack.url).port), "127.0.0.1").setEncoding("utf8");
+    socket.write(rawRequest("chat", { stream: true, headers: { connection: "close" } }).replace("1.1", version));
+    const reply = (await socket.toArray()).join("");
+    return reply.slice(reply.indexOf("\r\n\r\n") + 4);
+  };
+  expect(await bodyOver("1.1")).toMatch(/^[\da-f]+\r\ndata: .*\[DONE\]\n\n\r\n0\r\n\r\n$/s);
+  expect(await bodyOver("1.0")).toMatch(/^(?:data: .*\n\n)+data: \[DONE\]\n\n$/);
+});
+
 describe("a compressed body", () => {
   const { path, body } = requestFor("chat", { model: MODELS.messages });
   const post = (encoding, bytes) => stack.post(path, bytes, { "content-encoding": encoding });

@@ -9,6 +9,12 @@ import { noticesFor } from "./notices.ts";
 
 const { values } = parseArgs({ options: { outdir: { type: "string", default: "dist" } } });
 
+/** Optional parts of pg, ws and Fastify. */
+const NEVER_LOADED = [
+  ...["pg-native", "bufferutil", "utf-8-validate"],
+  ...["@fastify/ajv-compiler", "@fastify/fast-json-stringify-compiler", "light-my-request"],
+];
+
 // Google's HTTP client loads this CommonJS package with import(), and a split bundle gives such a chunk no named exports.
 const proxyAgent: Plugin = {
   name: "proxy-agent",
@@ -23,6 +29,23 @@ const proxyAgent: Plugin = {
   },
 };
 
+// undici's entry also loads its fetch, WebSocket, caches and mocks. Importing what is not listed here fails the build.
+const leanUndici: Plugin = {
+  name: "lean-undici",
+  setup(bundler) {
+    bundler.onLoad({ filter: /node_modules[\\/]undici[\\/]index\.js$/ }, () => ({
+      contents: `
+        import api from "./lib/api/index.js";
+        import Dispatcher from "./lib/dispatcher/dispatcher.js";
+        Object.assign(Dispatcher.prototype, api);
+        export { default as util } from "./lib/core/util.js";
+        export { default as Client } from "./lib/dispatcher/client.js";
+        export { default as Pool } from "./lib/dispatcher/pool.js";
+        export { default as ProxyAgent } from "./lib/dispatcher/proxy-agent.js";`,
+    }));
+  },
+};
+
 rmSync(values.outdir, { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
@@ -33,12 +56,12 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20.19",
-  external: ["libsql", "pg-native", "bufferutil", "utf-8-validate"],
+  external: ["libsql", ...NEVER_LOADED],
   // The CommonJS packages in the bundle call require() for Node's own modules.
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
-  plugins: [proxyAgent],
+  plugins: [proxyAgent, leanUndici],
   // Less source to compile is a quicker start. Names stay, so that stack traces can be read.
   minifySyntax: true,
   minifyWhitespace: true,

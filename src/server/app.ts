@@ -22,6 +22,8 @@ export function createApp(services: Services): FastifyInstance {
     genReqId: () => newRequestId(),
     requestTimeout: 10 * 60_000,
     return503OnClosing: false,
+    // No route has a schema of Fastify's kind, and its own compilers are a third of what a start would load.
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     frameworkErrors: (error, http, reply) => sendError(gateway, error, http, reply),
   });
   leaveBodiesUnread(app);
@@ -43,4 +45,8 @@ export function createApp(services: Services): FastifyInstance {
   dashboardRoutes(app);
   registerAdmin(app, { accounts: gateway.accounts, gateway }, (request) => authenticate(gateway, request.raw));
   return app;
+}
+
+function noCompiler(): never {
+  throw new Error("Check a route's input with zod, not with a schema of Fastify's.");
 }

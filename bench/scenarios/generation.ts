@@ -4,7 +4,7 @@ import { NODE_VERSION, options } from "../harness/options.ts";
 import { Gateway, Mock, portkeyEntrant, relayEntrant, startPortkey, startRelay } from "../harness/rig.ts";
 import { atLeast, atMost, figure, table } from "../harness/table.ts";
 import { nameOf, PAIRS, type Pair, type Prompt, promptOf, USUAL_PAIR } from "../inputs/clients.ts";
-import { agentTurn, KB, pacedReply, shortReply, smallTalk } from "../inputs/conversations.ts";
+import { agentTurn, KB, pacedReply, smallTalk } from "../inputs/conversations.ts";
 
 /** The most CPU time as a multiple of the relay's, and how many times less than Portkey's at least. */
 interface Target {
@@ -44,9 +44,9 @@ async function startField() {
   return { mock, gateway, race };
 }
 
-type Race = Awaited<ReturnType<typeof startField>>["race"];
+type Field = Awaited<ReturnType<typeof startField>>;
 
-function cpuTable(title: string, race: Race, method?: Partial<Method>) {
+function cpuTable(title: string, race: Field["race"], method?: Partial<Method>) {
   const row = table(title, "Work", "Dragoman, µs", "Relay, µs", "Portkey, µs", "Times the relay", "Less than Portkey");
   return async (work: string, prompt: Prompt, target: Target) => {
     const { gateway, relay, portkey } = await race(prompt, method);
@@ -61,15 +61,19 @@ function cpuTable(title: string, race: Race, method?: Partial<Method>) {
 }
 
 /** A new process runs slowly until its code has been compiled, which takes longer than one row's warm-up. */
-async function warmUp(mock: Mock, race: Race): Promise<void> {
-  await mock.answer(shortReply());
-  for (const pair of some(HEADLINE_PAIRS)) await race(promptOf(pair, smallTalk(pair)), { rounds: 0 });
+async function warmField(): Promise<Field> {
+  const { mock, gateway, race } = await startField();
+  for (const pair of some(HEADLINE_PAIRS)) {
+    await race(promptOf(pair, await agentTurn(gateway, mock, pair, 40 * KB)), { rounds: 0 });
+    await race(promptOf(pair, smallTalk(pair)), { rounds: 0 });
+    await race(promptOf(pair, smallTalk(pair), true), { rounds: 0, warmUpMs: BRIEF.warmUpMs });
+  }
+  return { mock, gateway, race };
 }
 
 export async function headline(): Promise<void> {
-  const { mock, gateway, race } = await startField();
+  const { mock, gateway, race } = await warmField();
   const pairs = some(HEADLINE_PAIRS);
-  await warmUp(mock, race);
   const measure = cpuTable("CPU time for each request", race);
   for (const pair of pairs) await measure("Small", promptOf(pair, smallTalk(pair)), SMALL);
   for (const pair of pairs) {
@@ -84,16 +88,14 @@ export async function headline(): Promise<void> {
 }
 
 export async function paced(): Promise<void> {
-  const { mock, race } = await startField();
-  await warmUp(mock, race);
+  const { mock, race } = await warmField();
   await mock.answer(pacedReply());
   const measure = cpuTable("Streams of 200 events, 5 ms apart", race, BRIEF);
   for (const pair of some(PAIRS)) await measure("Paced stream", promptOf(pair, smallTalk(pair), true), PACED);
 }
 
 export async function latency(): Promise<void> {
-  const { mock, gateway, race } = await startField();
-  await warmUp(mock, race);
+  const { mock, gateway, race } = await warmField();
   const row = table("Latency added at one connection", "Work", "Dragoman, ms", "Relay, ms", "Portkey, ms");
   const pair = USUAL_PAIR;
   const works = { Small: smallTalk(pair), "200 KB agent turn": await agentTurn(gateway, mock, pair, 200 * KB) };
@@ -109,8 +111,7 @@ export async function latency(): Promise<void> {
 }
 
 export async function matrix(): Promise<void> {
-  const { mock, gateway, race } = await startField();
-  await warmUp(mock, race);
+  const { mock, gateway, race } = await warmField();
   const sizes = ["Small, µs", "Times the relay", "200 KB, µs", "Times the relay", "2 MB, µs", "Times 200 KB"];
   for (const language of ["ascii", "chinese"] as const) {
     const row = table(`Every pair, ${language === "ascii" ? "ASCII" : "Chinese"} text`, "Pair", "Reply", ...sizes);

@@ -1,5 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { proxyFor } from "../../src/providers/connections.ts";
+import { spawnGateway } from "../support/process.ts";
 import { confineToLoopback, json, provider, send, upstream } from "./support.ts";
 
 confineToLoopback();
@@ -44,6 +45,23 @@ describe("a proxy", () => {
       },
     ]);
   });
+
+  it("is used by the built command too, whose bundle holds only a part of undici", async () => {
+    const proxy = await upstream(json({ choices: [{ message: { content: "via proxy" } }] }));
+    const settings = {
+      admin_key: "made-up-admin-key",
+      providers: { own: { type: "openai-compatible", base_url: "http://provider.invalid/v1" } },
+      models: { own: { channels: [{ provider: "own" }] } },
+    };
+    const gateway = await spawnGateway(settings, { env: { http_proxy: proxy.url } });
+    onTestFinished(() => gateway.stop());
+    const reply = await fetch(`${gateway.url}/v1/chat/completions`, {
+      method: "POST",
+      headers: { "x-api-key": settings.admin_key },
+      body: JSON.stringify({ model: "own", messages: [{ role: "user", content: "Hello" }] }),
+    });
+    expect(await reply.text()).toContain("via proxy");
+  }, 60_000);
 
   it.each([
     [{ type: "openai" }, "chat", "api.openai.com"],

@@ -3,6 +3,7 @@ import type { WebSocket } from "ws";
 import { parseObject, stringifyJson } from "../../conversation/json.ts";
 import type { Outlet } from "../../exchange/order.ts";
 import type { CallBody } from "../../providers/provider.ts";
+import { batchWrites } from "../batch.ts";
 
 /** A WebSocket, and the connection beneath it. */
 export interface Wire {
@@ -43,9 +44,8 @@ export class SocketOutlet implements Outlet {
     const { webSocket, socket } = this.#wire;
     const frames = this.#queued.splice(0);
     if (webSocket.readyState !== webSocket.OPEN) return true;
-    socket.cork();
+    batchWrites(socket);
     for (const frame of frames) webSocket.send(frame);
-    socket.uncork();
     return !socket.writableNeedDrain;
   }
 

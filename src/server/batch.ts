@@ -1,24 +1,26 @@
-// Work of one kind costs less when it is done together, while its code is still in the processor's cache. A batch is
-// what one turn of the event loop has gathered, so nothing waits for a timer.
+// Work of one kind costs less when it is done together, while its code is still in the processor's cache.
 import type { Writable } from "node:stream";
-import { setImmediate } from "node:timers/promises";
+import { gather } from "../store/gather.ts";
 
+let size = 0;
 let gathering: Promise<void> | undefined;
 const corked: Writable[] = [];
 
-/** Resolves at the same moment for all who ask in this turn, who then take each later step together. */
-export function nextBatch(): Promise<void> {
-  gathering ??= setImmediate().then(() => {
+/** Resolves at the same moment for all in the batch, who then take each later step together. */
+export function joinBatch(): Promise<void> {
+  size++;
+  gathering ??= gather(() => size).then(() => {
+    size = 0;
     gathering = undefined;
   });
   return gathering;
 }
 
-/** Holds what is written to the socket until the turn's reading is done. */
+/** Holds what is written to the socket until this turn of the event loop has done its reading. */
 export function batchWrites(socket: Writable | null): void {
   if (!socket || socket.writableCorked) return;
   socket.cork();
-  if (corked.push(socket) === 1) void nextBatch().then(uncorkAll);
+  if (corked.push(socket) === 1) setImmediate(uncorkAll);
 }
 
 function uncorkAll(): void {

@@ -6,7 +6,7 @@ import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { JsonDocument } from "../conversation/json-document.ts";
 import { clientLeft } from "../exchange/failures.ts";
 import type { Gateway } from "../exchange/gateway.ts";
-import { nextBatch } from "./batch.ts";
+import { joinBatch } from "./batch.ts";
 import { unzstd } from "./zstd.ts";
 
 const MEGABYTE = 1024 * 1024;
@@ -49,7 +49,7 @@ export class Bodies {
     response.on("close", () => this.release(held));
     const bytes = await collect(request, limit, hold);
     // Large bodies gain nothing by it, and would all be held in parsed form at once.
-    if (bytes.length <= LARGEST_BATCHED_BYTES) await nextBatch();
+    if (bytes.length <= LARGEST_BATCHED_BYTES) await joinBatch();
     const encoding = request.headers["content-encoding"]?.toLowerCase();
     if (!encoding || encoding === "identity") return new JsonDocument(bytes);
     return new JsonDocument(await decompress(bytes, encoding, limit, hold));

@@ -80,7 +80,7 @@ export class Database {
   }
 
   /**
-   * Applies all of the writes or none, together with those of other callers in this turn of the event loop.
+   * Applies all of the writes or none, together with those of other callers at the same time.
    * Once it resolves, they survive the death of the process. Writes that are at fault reject with `RefusedWrite`.
    */
   commit(writes: readonly Write[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { DatabaseOutage } from "../conversation/errors.ts";
 import type { Engine } from "./engine.ts";
+import { gather } from "./gather.ts";
 import { type Write, WritePlanner } from "./writes.ts";
 
 interface Caller {
@@ -17,12 +18,12 @@ export class RefusedWrite extends Error {
   }
 }
 
-/** Puts all the writes of one turn of the event loop into one transaction. */
+/** Puts the writes that come together into one transaction. */
 export class GroupCommit {
   readonly #engine: Engine;
   readonly #planner: WritePlanner;
-  #waiting: Caller[] = [];
-  #isScheduled = false;
+  readonly #waiting: Caller[] = [];
+  #isRunning = false;
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -30,23 +31,20 @@ export class GroupCommit {
   }
 
   commit(writes: readonly Write[]): Promise<void> {
-    this.#schedule();
-    return new Promise((resolve, reject) => this.#waiting.push({ writes, resolve, reject }));
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ writes, resolve, reject });
+      if (!this.#isRunning) void this.#run();
+    });
   }
 
-  #schedule(): void {
-    if (this.#isScheduled) return;
-    this.#isScheduled = true;
-    setImmediate(this.#flush);
+  async #run(): Promise<void> {
+    this.#isRunning = true;
+    while (this.#waiting.length > 0) {
+      await gather(() => this.#waiting.length);
+      await this.#write(this.#waiting.splice(0));
+    }
+    this.#isRunning = false;
   }
-
-  readonly #flush = async (): Promise<void> => {
-    const group = this.#waiting;
-    this.#waiting = [];
-    await this.#write(group);
-    this.#isScheduled = false;
-    if (this.#waiting.length > 0) this.#schedule();
-  };
 
   async #write(group: Caller[]): Promise<void> {
     try {

@@ -75,7 +75,9 @@ export class WritePlanner {
     const list = (length: number, item: () => string) => Array.from({ length }, item).join(",");
     if (!columns) return `delete from "${table}" where id in (${list(size, placeholder)})`;
     const rows = list(size, () => `(${list(columns.length, placeholder)})`);
-    return `insert into "${table}" ("${columns.join('","')}") values ${rows}`;
+    // A fault undoes the whole transaction anyway, so SQLite need not keep a journal to undo one statement by.
+    const verb = this.#engine === "sqlite" ? "insert or rollback" : "insert";
+    return `${verb} into "${table}" ("${columns.join('","')}") values ${rows}`;
   }
 }
 

@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { type GatewayError, invalidRequest } from "./errors.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "./json.ts";
-import { type LongList, type Member, type Outline, outlineOf } from "./json-outline.ts";
+import { type Item, type Member, type Outline, outlineOf, type Span } from "./json-outline.ts";
+import { LongTexts } from "./long-texts.ts";
 import { asObject } from "./loose.ts";
 
 const OPEN = Buffer.from("{");
@@ -13,6 +14,7 @@ const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 export class JsonDocument {
   readonly value: JsonObject;
   readonly bytes: Buffer;
+  readonly longTexts = new LongTexts();
   private readonly outline: Outline;
 
   /** Throws a 400 unless the bytes are one JSON object, within the nesting limit and with no member named twice. */
@@ -33,7 +35,7 @@ export class JsonDocument {
   patched(changes: JsonObject): Buffer[] {
     if (Object.keys(changes).length === 0) return [this.bytes];
     const pieces: Buffer[] = [];
-    let run: Pick<Member, "start" | "end"> | undefined;
+    let run: Span | undefined;
     const endRun = () => {
       if (run) pieces.push(pieces.length ? COMMA : OPEN, this.bytes.subarray(run.start, run.end));
       run = undefined;
@@ -65,19 +67,23 @@ export class JsonDocument {
     for (const { list } of outline.members) {
       if (!list) continue;
       rest += bytes.toString("utf8", position, list.start);
-      position = list.ends.at(-1) ?? list.start;
+      position = list.end;
     }
     const value = parseJson(rest + bytes.toString("utf8", position), outline.hasLongNumbers);
     if (!isObject(value)) throw invalidRequest("", "The body must be a JSON object.");
-    for (const member of outline.members) if (member.list) value[this.nameOf(member)] = this.parseList(member.list);
+    for (const member of outline.members) {
+      if (member.list) value[this.nameOf(member)] = member.list.items.map((item) => this.parseItem(item));
+    }
     return value;
   }
 
-  private parseList({ start, ends }: LongList): unknown[] {
-    return ends.map((end, index) => {
-      const text = this.bytes.toString("utf8", (ends[index - 1] ?? start - 1) + 1, end);
-      return parseJson(text, this.outline.hasLongNumbers);
-    });
+  private parseItem({ start, end, longestString }: Item): unknown {
+    const item = parseJson(this.bytes.toString("utf8", start, end), this.outline.hasLongNumbers);
+    const size = longestString.end - longestString.start;
+    const otherBytes = end - start - size;
+    if (size > otherBytes)
+      this.longTexts.note(item, this.bytes.subarray(longestString.start, longestString.end), otherBytes);
+    return item;
   }
 
   /** A position within one part would mislead, so the whole body is parsed for the message. */

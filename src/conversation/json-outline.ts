@@ -20,24 +20,32 @@ const NINE = 0x39;
 const SMALL_E = 0x65;
 const CAPITAL_E = 0x45;
 
-/** A top-level member, from its name to the comma or brace after its value. */
-export interface Member {
+export interface Span {
   start: number;
-  nameEnd: number;
   end: number;
+}
+
+/** A top-level member, from its name to the comma or brace after its value. */
+export interface Member extends Span {
+  nameEnd: number;
   list: LongList | undefined;
 }
 
-/** Where a list's first item starts, and the comma or bracket after each item. */
-export interface LongList {
-  start: number;
-  ends: number[];
+/** What lies between a list's brackets. */
+export interface LongList extends Span {
+  items: Item[];
+}
+
+export interface Item extends Span {
+  longestString: Span;
 }
 
 export interface Outline {
   members: Member[];
   hasLongNumbers: boolean;
 }
+
+const NO_SPAN: Span = { start: 0, end: 0 };
 
 /** Throws a 400 for a list, and for what is nested too deeply. */
 export function outlineOf(bytes: Buffer): Outline {
@@ -46,6 +54,7 @@ export function outlineOf(bytes: Buffer): Outline {
   const outline: Outline = { members: [], hasLongNumbers: false };
   let member: Member | undefined;
   let list: LongList | undefined;
+  let longestString = NO_SPAN;
   let depth = 0;
   let digits = 0;
   for (let index = 0; index < text.length; index++) {
@@ -54,17 +63,23 @@ export function outlineOf(bytes: Buffer): Outline {
       const start = index;
       index = endOfString(text, index);
       if (depth === 1) member ??= { start, nameEnd: index + 1, end: index, list: undefined };
+      else if (list && index - start > longestString.end - longestString.start)
+        longestString = { start, end: index + 1 };
     } else if (code === OPENING_BRACE || code === OPENING_BRACKET) {
       if (++depth > DEEPEST_NESTING)
         throw invalidRequest("", `The body is nested over ${DEEPEST_NESTING} levels deep.`);
       if (depth > 2 || code === OPENING_BRACE) continue;
       if (depth === 1 && outline.members.length === 0) throw invalidRequest("", "The body must be a JSON object.");
-      list = { start: index + 1, ends: [] };
+      list = { start: index + 1, end: index, items: [] };
+      longestString = NO_SPAN;
     } else if (code === CLOSING_BRACE || code === CLOSING_BRACKET || code === COMMA) {
       if (depth === 2 && list) {
+        const count = list.items.push({ start: list.end + 1, end: index, longestString });
+        longestString = NO_SPAN;
+        list.end = index;
         const size = index - list.start;
-        const hasLargeItems = list.ends.push(index) * SMALLEST_MEAN_ITEM <= Math.max(size, SHORTEST_LONG_LIST);
-        if (code !== COMMA && member && size >= SHORTEST_LONG_LIST && list.ends.length > 1) member.list = list;
+        const hasLargeItems = count * SMALLEST_MEAN_ITEM <= Math.max(size, SHORTEST_LONG_LIST);
+        if (code !== COMMA && member && size >= SHORTEST_LONG_LIST && count > 1) member.list = list;
         if (code !== COMMA || !hasLargeItems) list = undefined;
       } else if (depth === 1 && member) {
         member.end = index;

@@ -122,7 +122,7 @@ export class Attempt implements CallListener {
   private body(): CallBody {
     const { request, document, keeper } = this.order;
     const { members, passThrough } = this.translation;
-    if (!passThrough) return encodeRequest(members);
+    if (!passThrough) return encodeRequest(members, document?.longTexts);
     const changes = keeper?.amend?.(this.channel, members) ?? members;
     return document ? document.patched(changes) : stringifyJson({ ...request.body, ...changes });
   }

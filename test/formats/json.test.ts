@@ -56,6 +56,27 @@ test("a long history is encoded as the same bytes as a short one would be", () =
   fc.assert(property, RUNS);
 });
 
+test("long texts are copied as the client wrote them, and never taken for one another", () => {
+  const long = fc.tuple(text, fc.constantFrom(600, 601, 3000)).map(([start, size]) => start.padEnd(size, "x"));
+  const item = fc.oneof(
+    long.map((content) => JSON.stringify({ content })),
+    long.map((content) => JSON.stringify([{ content }]).replace("x", "\\u0078")),
+    fc.tuple(long, long).map(([a, b]) => `{"a":${JSON.stringify(a)},"a":${JSON.stringify(b)}}`),
+    fc.tuple(long, long).map(([a, b]) => JSON.stringify({ [a]: b })),
+    value.map((each) => JSON.stringify(each)),
+  );
+  const property = fc.property(fc.array(item, { maxLength: 20, size: "max" }), long, (items, other) => {
+    const { value: given, longTexts } = new JsonDocument(Buffer.from(`{"messages":[${items}]}`));
+    const body = { other, turns: given.messages.map((turn) => ({ none: undefined, parts: [undefined, turn, {}] })) };
+    expect(JSON.stringify(JSON.parse(String(encodeRequest(body, longTexts))))).toBe(JSON.stringify(body));
+  });
+  fc.assert(property, RUNS);
+
+  const written = `"\\u00e9${"x".repeat(5000)}"`;
+  const { value: given, longTexts } = new JsonDocument(Buffer.from(`{"messages":[1,{"text":${written}}]}`));
+  expect(String(encodeRequest({ text: given.messages[1].text }, longTexts))).toBe(`{"text":${written}}`);
+});
+
 test("a number that would be rounded is found behind long ones that would not", () => {
   const json = '{"a":[9007199254740991,0.30000000000000004,"x,1234567890123456",9007199254740993]}';
   expect(stringifyJson(parseJson(json))).toBe(json);

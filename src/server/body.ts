@@ -10,7 +10,6 @@ import { joinBatch } from "./batch.ts";
 import { unzstd } from "./zstd.ts";
 
 const MEGABYTE = 1024 * 1024;
-const LARGEST_BATCHED_BYTES = 16 * 1024;
 
 type Hold = (bytes: number) => void;
 
@@ -48,8 +47,7 @@ export class Bodies {
     };
     response.on("close", () => this.release(held));
     const bytes = await collect(request, limit, hold);
-    // Large bodies gain nothing by it, and would all be held in parsed form at once.
-    if (bytes.length <= LARGEST_BATCHED_BYTES) await joinBatch();
+    await joinBatch();
     const encoding = request.headers["content-encoding"]?.toLowerCase();
     if (!encoding || encoding === "identity") return new JsonDocument(bytes);
     return new JsonDocument(await decompress(bytes, encoding, limit, hold));

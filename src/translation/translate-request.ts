@@ -35,11 +35,10 @@ export class Translation implements Provenance {
   readonly fitting: Fitting;
   /** The request as the provider will understand it. */
   readonly request: Request;
-  /** The whole body to send, or on pass-through the members of the client's body to change. */
-  readonly members: JsonObject;
   readonly betas: string[];
   /** The client has told the provider itself what to do about an edited history. */
   readonly hasOwnBindingRule: boolean;
+  private readonly changes?: JsonObject;
   private bindings?: Bindings;
 
   constructor(client: ClientRequest, given: Target, options: TranslateOptions = {}) {
@@ -56,14 +55,21 @@ export class Translation implements Provenance {
 
     if (this.passThrough) {
       this.request = this.fitOwnFormat(client, options);
-      this.members = this.mend(client, options);
+      this.changes = this.mend(client, options);
       const dropsUnbound = this.request.settings.reasoning?.dropUnbound;
       this.betas = (dropsUnbound && provider.betas?.({ ...this.request, turns: [] })) || [];
     } else {
       this.request = this.fitOtherFormat(client, options);
-      this.members = provider.writeRequest(this.request, target);
       this.betas = provider.betas?.(this.request) ?? [];
     }
+  }
+
+  /**
+   * On pass-through, the members of the client's body to change. Otherwise the whole body to send, which is written
+   * each time so that it is not held for as long as the reply takes.
+   */
+  get members(): JsonObject {
+    return this.changes ?? CODECS[this.target.dialect.format].provider.writeRequest(this.request, this.target);
   }
 
   get passThrough(): boolean {

@@ -104,6 +104,14 @@ test("a body with long lists is read as JSON.parse reads it, and refused where t
   fc.assert(property, { ...RUNS, numRuns: 2000 });
 });
 
+test("a string's end is found wherever its quotes and backslashes fall in a large body", () => {
+  for (let padding = 65_520; padding < 65_545; padding++) {
+    const body = { a: `${"x".repeat(padding)}\\"\\`, b: ['"}', "y".repeat(140_000)], c: 1 };
+    const patched = new JsonDocument(Buffer.from(JSON.stringify(body))).patched({ a: 0, c: 2 });
+    expect(JSON.parse(Buffer.concat(patched).toString())).toEqual({ ...body, a: 0, c: 2 });
+  }
+});
+
 test("a long list keeps its long numbers, and does not hide a repeated name or a stray comma", () => {
   const list = `["${"é".repeat(5000)}",12345678901234567890]`;
   const read = (json) => stringifyJson(new JsonDocument(Buffer.from(json)).value);

@@ -54,6 +54,14 @@ export function progress(model: string, status: string): JsonObject {
   };
 }
 
+// An object that gains this many members one by one becomes a hash table, which is slow to fill and to write.
+const BLANK: JsonObject = JSON.parse(JSON.stringify({ ...echoRequest({}, { id: "" }), ...progress("", "") }));
+
+/** A whole response, from its echo, its progress and whatever overrides those. */
+export function responseOf(...parts: JsonObject[]): JsonObject {
+  return Object.assign({ ...BLANK }, ...parts);
+}
+
 export function writeUsage(usage: Usage): JsonObject {
   const input = totalInput(usage);
   return {

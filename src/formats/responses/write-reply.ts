@@ -7,7 +7,7 @@ import type { Frame, ReplyContext, ReplyWriter, Send } from "../codec.ts";
 import { errorObject } from "../openai/errors.ts";
 import { Events } from "./events.ts";
 import { OutputItems } from "./output-items.ts";
-import { echoRequest, now, progress, writeUsage } from "./response-object.ts";
+import { echoRequest, now, progress, responseOf, writeUsage } from "./response-object.ts";
 
 const INCOMPLETE_REASONS: Partial<Record<FinishReason, string>> = {
   length: "max_output_tokens",
@@ -131,7 +131,7 @@ export class ResponsesWriter implements ReplyWriter {
     const output = [...leading, ...(given.length < relayedItems.length ? relayedItems : given)];
     const isResponse = fields && response.object !== "response.compaction";
     const body: JsonObject = isResponse
-      ? Object.assign(progress(this.context.model, "completed"), this.echoed(), response, fields, { output })
+      ? responseOf(progress(this.context.model, "completed"), this.echoed(), response, fields, { output })
       : { ...response, ...fields };
     this.body = body;
     return body;
@@ -162,8 +162,7 @@ export class ResponsesWriter implements ReplyWriter {
   private conclude(status: string, outcome: JsonObject, event = status): void {
     const state = Object.assign(progress(this.context.model, status), outcome);
     this.events?.emitJson(`response.${event}`, this.snapshotJson(state));
-    const echo = this.echoed();
-    this.body = { id: echo.id, ...echo, ...state };
+    this.body = responseOf(this.echoed(), state);
   }
 
   private echoed(): JsonObject {

@@ -69,10 +69,11 @@ function mend(source: Source, target: Target, adjustments: Adjustments): Draft {
   const translation = new Translation(readSource(source), target);
   if (!translation.passThrough) return translate(source, target, adjustments);
   for (const adjustment of translation.fitting.adjustments.list) adjustments.add(adjustment);
-  const body: JsonObject = { ...source.body, ...translation.members, stream_options: source.body.stream_options };
+  const { members } = translation;
+  const body: JsonObject = { ...source.body, ...members, stream_options: source.body.stream_options };
   const mended = { ...source, body: { ...body } };
   if (source.format === "messages" && source.isHistory && !source.hasLimit) body.max_tokens = undefined;
-  if ("max_completion_tokens" in translation.members && source.body.max_tokens && !translation.members.max_tokens)
+  if ("max_completion_tokens" in members && source.body.max_tokens && !members.max_tokens)
     adjustments.hint("max_tokens", "now max_completion_tokens");
   return { body, check: () => checkAsGiven(mended, target) };
 }

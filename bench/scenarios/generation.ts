@@ -74,7 +74,8 @@ async function warmField(): Promise<Field> {
 export async function headline(): Promise<void> {
   const { mock, gateway, race } = await warmField();
   const pairs = some(HEADLINE_PAIRS);
-  const measure = cpuTable("CPU time for each request", race);
+  // Each new kind of work has some code compiled again, which takes seconds.
+  const measure = cpuTable("CPU time for each request", race, options.quick ? BRIEF : { warmUpMs: 3500 });
   for (const pair of pairs) await measure("Small", promptOf(pair, smallTalk(pair)), SMALL);
   for (const pair of pairs) {
     await measure(

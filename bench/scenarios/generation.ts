@@ -97,7 +97,8 @@ export async function paced(): Promise<void> {
 
 export async function latency(): Promise<void> {
   const { mock, gateway, race } = await warmField();
-  const row = table("Latency added at one connection", "Work", "Dragoman, ms", "Relay, ms", "Portkey, ms");
+  const columns = ["Dragoman, ms", "Relay, ms", "Portkey, ms", "Dragoman's CPU, times the relay"];
+  const row = table("Latency added at one connection", "Work", ...columns);
   const pair = USUAL_PAIR;
   const works = { Small: smallTalk(pair), "200 KB agent turn": await agentTurn(gateway, mock, pair, 200 * KB) };
   for (const [work, conversation] of Object.entries(works)) {
@@ -107,7 +108,7 @@ export async function latency(): Promise<void> {
     // The mock has no probe, and only the latency is wanted, so the CPU time that is read is the gateway's.
     const { direct } = await compare({ direct: { program: gateway.program, call } }, { connections: 1 });
     const added = [costs.gateway, costs.relay, costs.portkey].map((cost) => cost && cost.latency - direct.latency);
-    row(`${work}, ${nameOf(pair)}`, ...added.map((ms) => figure(ms)));
+    row(`${work}, ${nameOf(pair)}`, ...added.map((ms) => figure(ms)), figure(costs.gateway.cpu / costs.relay.cpu, "x"));
   }
 }
 

@@ -33,7 +33,8 @@ const CHECKS: Record<Format, (call: Call, model: string) => void> = {
     // Only a body is judged, so it is taken to come with the headers that its fields need.
     const request = { ...readMessages(call, "create"), hasEveryBeta: true };
     checkMessages(request);
-    if (call.record.raw.includes('"cache_control"')) markPrompt(request);
+    // The end of "cache_control": a search that starts with a rare character is many times quicker.
+    if (call.record.raw.includes('_control"')) markPrompt(request);
   },
   gemini(call, model) {
     const request = readGemini(call, model, parseShape(generateBody, call.record.body, wording));

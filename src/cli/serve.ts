@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import { type Command, InvalidArgumentError } from "commander";
 import { type RunningServer, startServer } from "../server/start.ts";
 import type { Settings } from "../settings/schema.ts";
@@ -35,6 +36,8 @@ function parseSeconds(text: string): number {
 }
 
 async function serve({ config, host, port, drainSeconds }: ServeOptions): Promise<void> {
+  // After one busy moment V8 may decide to make a request's objects in old space, which costs a third more CPU for good.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const load = () => settingsOf({ config });
   const onNewAdminKey = (secret: string) => console.log(`Admin key, shown only this once: ${secret}`);
   const server = await startServer(load(), { host, port, env: process.env, onNewAdminKey }).catch((error) => {

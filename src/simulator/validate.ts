@@ -1,5 +1,5 @@
 // The providers' rules without the server around them.
-import { markPrompt } from "./anthropic/cache.ts";
+import { checkBreakpoints } from "./anthropic/cache.ts";
 import { readRequest as readMessages } from "./anthropic/request.ts";
 import { checkRequest as checkMessages } from "./anthropic/rules.ts";
 import { type Call, newRecord, World } from "./call.ts";
@@ -33,8 +33,7 @@ const CHECKS: Record<Format, (call: Call, model: string) => void> = {
     // Only a body is judged, so it is taken to come with the headers that its fields need.
     const request = { ...readMessages(call, "create"), hasEveryBeta: true };
     checkMessages(request);
-    // The end of "cache_control": a search that starts with a rare character is many times quicker.
-    if (call.record.raw.includes('_control"')) markPrompt(request);
+    checkBreakpoints(request);
   },
   gemini(call, model) {
     const request = readGemini(call, model, parseShape(generateBody, call.record.body, wording));

@@ -14,3 +14,15 @@ test.each([
   const [, body] = claude({ model: "claude-opus-5-6", ...fields });
   expect(refusalOf({ format: "messages", model: body.model, body, raw: JSON.stringify(body) })).toBeUndefined();
 });
+
+test("a fifth cache marker is refused, be it on a block or at the top level", () => {
+  const cache_control = { type: "ephemeral" };
+  const marked = (count) => Array.from({ length: count }, () => ({ type: "text", text: "Be brief.", cache_control }));
+  const refusalWith = (fields) => {
+    const [, body] = claude(fields);
+    return refusalOf({ format: "messages", model: body.model, body, raw: JSON.stringify(body) })?.message;
+  };
+  expect(refusalWith({ system: marked(4) })).toBeUndefined();
+  expect(refusalWith({ system: marked(5) })).toContain("Found 5");
+  expect(refusalWith({ system: marked(4), cache_control })).toContain("Found 5");
+});

@@ -36,9 +36,10 @@ const rules: Rules<Breakpoint[]> = {
 };
 
 /** Lays the prompt out as the cache sees it (tools, system, messages), and checks its markers. */
-export function markPrompt({ body, blocks }: Request): MarkedPrompt {
-  const head = [...body.tools.filter((tool) => !tool.defer_loading), ...body.system];
-  const start = prefixes(head, body.model);
+export function markPrompt(request: Request): MarkedPrompt {
+  const { body, blocks } = request;
+  const breakpoints = checkBreakpoints(request);
+  const start = prefixes(headOf(body), body.model);
   const settings = [body.model, body.tool_choice, body.thinking, body.output_config];
   const positions = [
     ...start,
@@ -48,9 +49,13 @@ export function markPrompt({ body, blocks }: Request): MarkedPrompt {
       start.at(-1),
     ),
   ];
+  return { positions, breakpoints, tokens: positions.at(-1)?.tokens ?? 0 };
+}
 
+/** The prompt's breakpoints, unless its markers are refused. */
+export function checkBreakpoints({ body, blocks }: Request): Breakpoint[] {
   const markers: (Marker | null | undefined)[][] = [
-    ...head.map((part) => [part.cache_control]),
+    ...headOf(body).map((part) => [part.cache_control]),
     ...blocks.map(({ block }) => {
       const inner = block.type === "tool_result" && Array.isArray(block.content) ? block.content : [];
       return [...inner, block].map((part) => part.cache_control);
@@ -60,9 +65,13 @@ export function markPrompt({ body, blocks }: Request): MarkedPrompt {
     here.flatMap((marker): Breakpoint[] => (marker ? [{ position, ttl: marker.ttl ?? "5m" }] : [])),
   );
   if (body.cache_control)
-    breakpoints.push({ position: positions.length - 1, ttl: body.cache_control.ttl ?? "5m", automatic: true });
+    breakpoints.push({ position: markers.length - 1, ttl: body.cache_control.ttl ?? "5m", automatic: true });
   enforce(rules, [breakpoints]);
-  return { positions, breakpoints, tokens: positions.at(-1)?.tokens ?? 0 };
+  return breakpoints;
+}
+
+function headOf({ tools, system }: Request["body"]) {
+  return [...tools.filter((tool) => !tool.defer_loading), ...system];
 }
 
 /** Reads the longest cached prefix within reach of a breakpoint, and writes at each breakpoint beyond it. */

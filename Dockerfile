@@ -9,7 +9,7 @@ FROM node:24-slim
 COPY --from=build /app/package.json /app/LICENSE /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
-RUN chmod +x /app/dist/cli.js && ln -s /app/dist/cli.js /usr/local/bin/dragoman \
+RUN chmod +x /app/dist/cli.cjs && ln -s /app/dist/cli.cjs /usr/local/bin/dragoman \
   && mkdir /data && chown node /data
 USER node
 # Holds dragoman.yaml, if there is one, and the SQLite database.

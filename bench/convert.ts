@@ -1,5 +1,5 @@
 // Measures `dragoman convert` on a large JSON Lines file and on one request.
-// npx tsx bench/convert.ts [--megabytes 1000] [--cli dist/cli.js]
+// npx tsx bench/convert.ts [--megabytes 1000] [--cli dist/cli.cjs]
 import { spawnSync } from "node:child_process";
 import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync, writeSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
@@ -9,7 +9,7 @@ import { parseArgs } from "node:util";
 const { values } = parseArgs({
   options: {
     megabytes: { type: "string", default: "1000" },
-    cli: { type: "string", default: "dist/cli.js" },
+    cli: { type: "string", default: "dist/cli.cjs" },
     to: { type: "string", multiple: true, default: ["responses", "messages", "gemini"] },
   },
 });

@@ -3,7 +3,8 @@ import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+import { buildConvert } from "./build-convert.ts";
 import { buildDashboard } from "./build-dashboard.ts";
 import { noticesFor } from "./notices.ts";
 
@@ -46,30 +47,35 @@ const leanUndici: Plugin = {
   },
 };
 
-rmSync(values.outdir, { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
-  outdir: values.outdir,
-  chunkNames: "chunks/[name]-[hash]",
+const shared = {
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
+  // Less source to compile is a quicker start. Names stay, so that stack traces can be read.
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: "none",
+  logLevel: "warning",
+} satisfies BuildOptions;
+
+rmSync(values.outdir, { recursive: true, force: true });
+const { metafile } = await build({
+  ...shared,
+  entryPoints: { main: "src/cli/main.ts", index: "src/index.ts" },
+  outdir: values.outdir,
+  chunkNames: "chunks/[name]-[hash]",
+  splitting: true,
+  format: "esm",
   external: ["libsql", ...NEVER_LOADED],
   // The CommonJS packages in the bundle call require() for Node's own modules.
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
   plugins: [proxyAgent, leanUndici],
-  // Less source to compile is a quicker start. Names stay, so that stack traces can be read.
-  minifySyntax: true,
-  minifyWhitespace: true,
-  lineLimit: 200,
-  legalComments: "none",
   metafile: true,
-  logLevel: "warning",
 });
+await buildConvert(values.outdir, shared);
 const bundled = [...Object.keys(metafile.inputs), ...(await buildDashboard(join(values.outdir, "dashboard")))];
 writeFileSync(join(values.outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(bundled));
 execFileSync(

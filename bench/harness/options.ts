@@ -20,7 +20,7 @@ export const { values: options, positionals: names } = parseArgs({
 });
 
 export const DIST = resolve(options.dist ?? `${ROOT}/node_modules/.cache/bench`);
-export const CLI = `${DIST}/cli.js`;
+export const CLI = `${DIST}/cli.cjs`;
 
 /** The version of the Node that runs the measured programs. */
 export const NODE_VERSION = execFileSync(options.node, ["--version"], { encoding: "utf8" }).trim();

@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { findModel, traitsOf } from "../catalog/catalog.ts";
 import type { Adjustment } from "../conversation/adjustments.ts";
 import type { Format } from "../conversation/format.ts";
@@ -7,6 +6,7 @@ import { validator } from "../toolkit/convert/validate.ts";
 import { printable } from "../toolkit/printable.ts";
 import { nearestModel } from "../toolkit/targets.ts";
 import { HistoryFile } from "./histories.ts";
+import { write } from "./stdio.ts";
 
 type Options = Omit<ConvertOptions, "to"> & { to?: Format; check?: boolean };
 
@@ -16,11 +16,6 @@ const MOST_KINDS = 100;
 export async function convertFile(path: string | undefined, options: Options): Promise<void> {
   if (!options.to && !options.check)
     throw new Error("Name the format to write with --to (chat, responses, messages or gemini), or pass --check.");
-  // The reader has left, as `head` does, so nothing more is wanted.
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") console.error(`The output could not be written: ${error.message}`);
-    process.exit(error.code === "EPIPE" ? undefined : 1);
-  });
   const file = new HistoryFile(path);
   const [compact, pretty] = [workFor(options), workFor({ ...options, indent: 2 })];
   const summary = new Summary();
@@ -33,7 +28,7 @@ export async function convertFile(path: string | undefined, options: Options): P
       const text = results.map(({ json }) => json).join(found.isMultiline ? ",\n" : ",");
       output.push(found.isCollection ? `[${text}]\n` : `${text}\n`);
     },
-    async () => output.length === 0 || process.stdout.write(output.splice(0).join("")) || once(process.stdout, "drain"),
+    () => writeOutput(output.splice(0).join("")),
   );
   const lines = summary.lines(file.records > 1);
   if (file.records > 1 || options.check) {
@@ -43,7 +38,18 @@ export async function convertFile(path: string | undefined, options: Options): P
   if (options.check && !options.model)
     lines.push("Only the format's rules were applied. Add --model for a model's own.");
   if (options.model && !findModel(options.model)) lines.push(unknownModelNote(options.model));
-  if (lines.length) process.stderr.write(`${lines.join("\n")}\n`);
+  if (lines.length) write("stderr", `${lines.join("\n")}\n`);
+}
+
+function writeOutput(text: string): void {
+  try {
+    write("stdout", text);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    // The reader has left, as `head` does, so nothing more is wanted.
+    if (code === "EPIPE" || code === "ECONNRESET") process.exit();
+    throw new Error(`The output could not be written: ${message}`);
+  }
 }
 
 function unknownModelNote(model: string): string {

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { convertFile } from "./convert-file.ts";
 import { formatOption } from "./options.ts";
 
 const EXAMPLES = `
@@ -28,5 +29,5 @@ export function defineConvert(command: Command): void {
     )
     .option("--check", "only validate: the result, or without --to the input as it is")
     .addHelpText("after", EXAMPLES)
-    .action(async (path, options) => (await import("./convert-file.ts")).convertFile(path, options));
+    .action(convertFile);
 }

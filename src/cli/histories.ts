@@ -1,9 +1,10 @@
 // What the commands that read history files share.
-import { createReadStream, fstatSync, openSync } from "node:fs";
+import { fstatSync, openSync } from "node:fs";
 import { GatewayError } from "../conversation/errors.ts";
 import { asObject } from "../conversation/loose.ts";
 import { printable } from "../toolkit/printable.ts";
 import { RecordReader } from "../toolkit/records.ts";
+import { chunksOf, write } from "./stdio.ts";
 
 const PROGRESS_MS = { terminal: 500, log: 10_000 };
 const ERASE_LINE = "\r\x1b[K";
@@ -27,15 +28,16 @@ export class HistoryFile {
   constructor(path: string | undefined) {
     this.path = path === "-" ? undefined : path;
     this.descriptor = this.path === undefined ? 0 : open(this.path);
-    if (!path && process.stdin.isTTY) throw new Error("Name a file, or pipe one in. Add --help for examples.");
     const [input, output] = [fstatSync(this.descriptor), fstatSync(1)];
+    if (!path && input.isCharacterDevice() && process.stdin.isTTY)
+      throw new Error("Name a file, or pipe one in. Add --help for examples.");
     if (input.isDirectory()) throw new Error(`${path} is a folder. Name a JSON or JSON Lines file.`);
     if (input.isFile() && input.ino === output.ino && input.dev === output.dev)
       throw new Error("The output would go into the input file. Send it to another file.");
   }
 
   /** `onFound` hears of each value at once. Reading goes on when `afterChunk` has settled. */
-  async read(onFound: (found: Found) => void, afterChunk: () => Promise<unknown>): Promise<void> {
+  async read(onFound: (found: Found) => void, afterChunk: () => unknown): Promise<void> {
     const reader = new RecordReader({
       record: (value, line, isMultiline) => {
         const isCollection = Array.isArray(value) && isRecord(value[0]);
@@ -47,15 +49,14 @@ export class HistoryFile {
       },
     });
     const progress = this.progress();
-    const input = this.path ? createReadStream("", { fd: this.descriptor, highWaterMark: 2 ** 18 }) : process.stdin;
-    for await (const chunk of input) {
+    for (const chunk of chunksOf(this.descriptor)) {
       reader.push(chunk);
       progress(chunk.length);
       await afterChunk();
     }
     reader.end();
     await afterChunk();
-    if (this.showsProgress) process.stderr.write(ERASE_LINE);
+    if (this.showsProgress) write("stderr", ERASE_LINE);
     if (this.records === 0) throw new Error(`${this.path ?? "The input"} is empty. Expected JSON or JSON Lines.`);
   }
 
@@ -78,7 +79,7 @@ export class HistoryFile {
   private fault(place: string, problem: string): void {
     this.faults++;
     process.exitCode = 1;
-    process.stderr.write(`${this.showsProgress ? ERASE_LINE : ""}${place}: ${printable(problem)}\n`);
+    write("stderr", `${this.showsProgress ? ERASE_LINE : ""}${place}: ${printable(problem)}\n`);
   }
 
   private progress(): (bytes: number) => void {
@@ -93,7 +94,7 @@ export class HistoryFile {
       shownAt = Date.now();
       const amount = this.path && size ? `${Math.floor((100 * done) / size)}%` : `${Math.floor(done / 1e6)} MB`;
       const text = `${amount}, ${this.records} read`;
-      process.stderr.write(this.showsProgress ? ERASE_LINE + text : `${text}\n`);
+      write("stderr", this.showsProgress ? ERASE_LINE + text : `${text}\n`);
     };
   }
 }

@@ -1,6 +1,5 @@
-#!/usr/bin/env node
-import { Command } from "commander";
-import manifest from "../../package.json" with { type: "json" };
+import type { Command } from "commander";
+import { program, runProgram } from "./program.ts";
 
 /** A command's code is loaded only when it is named, so that the small ones start quickly. */
 const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Command) => void>][] = [
@@ -17,20 +16,9 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
   ["cost", "price a conversation on one or more models", async () => (await import("./cost.ts")).defineCost],
 ];
 
-const program = new Command("dragoman")
-  .description("A gateway between the OpenAI, Anthropic and Gemini APIs.")
-  .version(manifest.version)
-  .showHelpAfterError("Add --help to see what the command takes.");
-
 const named = process.argv[2] === "help" ? process.argv[3] : process.argv[2];
 for (const [name, summary, load] of COMMANDS) {
   const command = program.command(name).summary(summary);
   if (name === named) (await load())(command);
 }
-
-try {
-  await program.parseAsync();
-} catch (error) {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-}
+await runProgram();

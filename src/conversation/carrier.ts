@@ -2,7 +2,7 @@
 // Clients store carriers, so every later version must read this one: see docs/reasoning-and-caching.md.
 
 import * as z from "zod";
-import { fastest } from "./compiled-schemas.ts";
+import { parseWith } from "./compiled-schemas.ts";
 import { isObject, type JsonObject, parseObject, stringifyJson } from "./json.ts";
 import { asList } from "./loose.ts";
 import type { AssistantPart, Binding } from "./turns.ts";
@@ -48,9 +48,7 @@ export function readCarrier(encoded: string): Carrier | undefined {
   const given = text.startsWith(HEADER) ? parseObject(text.slice(HEADER.length)) : undefined;
   // The slots are tried one by one, since a list of a million wrong ones would make as many complaints.
   const slots = asList(given?.slots);
-  return slots.every((slot) => fastest(slotSchema).safeParse(slot).success)
-    ? fastest(carrierSchema).safeParse(given).data
-    : undefined;
+  return slots.every((slot) => parseWith(slotSchema, slot).success) ? parseWith(carrierSchema, given).data : undefined;
 }
 
 /** Who made a turn, and after what. */

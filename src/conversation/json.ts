@@ -7,8 +7,8 @@ export function isObject(value: unknown): value is JsonObject {
 }
 
 // JSON.parse rounds long numbers such as 64-bit ids, and Node 20 cannot write raw JSON. So they cross as marked strings.
-const MARK = `exact-${randomUUID()}:`;
-const MARKED_NUMBER = new RegExp(`"${MARK}([-+.eE0-9]+)"`, "g");
+let secretMark: string | undefined;
+const mark = () => (secretMark ??= `exact-${randomUUID()}:`);
 const LONG_NUMBER = /[:,[]\s*(-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})[\d.eE+-]*)/g;
 const STRING_EDGE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
@@ -26,7 +26,7 @@ export class ExactNumber {
 
   toJSON(): string {
     wroteExactNumber = true;
-    return MARK + this.literal;
+    return mark() + this.literal;
   }
 }
 
@@ -39,11 +39,11 @@ export function parseJson(text: string, mayHaveLongNumbers = true): unknown {
   let inString = false;
   const marked = text.replace(STRING_EDGE_OR_NUMBER, (token) => {
     if (token === '"') inString = !inString;
-    return inString || !wouldBeRounded(token) ? token : `"${MARK}${token}"`;
+    return inString || !wouldBeRounded(token) ? token : `"${mark()}${token}"`;
   });
   if (marked.length === text.length) return rounded;
   return JSON.parse(marked, (_key, value: unknown) =>
-    typeof value === "string" && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
+    typeof value === "string" && value.startsWith(mark()) ? new ExactNumber(value.slice(mark().length)) : value,
   );
 }
 
@@ -69,7 +69,7 @@ function wouldBeRounded(token: string): boolean {
 export function stringifyJson(value: unknown, indent?: number): string {
   wroteExactNumber = false;
   const text = JSON.stringify(value, undefined, indent);
-  return wroteExactNumber ? text.replace(MARKED_NUMBER, "$1") : text;
+  return wroteExactNumber ? text.replace(new RegExp(`"${mark()}([-+.eE0-9]+)"`, "g"), "$1") : text;
 }
 
 /** The object in `text`, or undefined where it holds anything else. */

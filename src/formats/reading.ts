@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Adjustments } from "../conversation/adjustments.ts";
 import { type Carrier, isCarrier, readCarrier } from "../conversation/carrier.ts";
-import { fastest } from "../conversation/compiled-schemas.ts";
+import { parseWith } from "../conversation/compiled-schemas.ts";
 import { type GatewayError, invalidRequest, unsupported } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
 import { ExactNumber, isObject, type JsonObject } from "../conversation/json.ts";
@@ -51,7 +51,7 @@ export function readCacheControl(control: z.infer<typeof cacheControl>): CacheMa
 
 /** Returns the value as the schema reads it, or throws a 400 that names the field. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, path: string): T {
-  const result = fastest(schema).safeParse(value);
+  const result = parseWith(schema, value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   let field = path;

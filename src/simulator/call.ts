@@ -68,12 +68,17 @@ const shelfSize = { maxSize: 32 * 2 ** 20, sizeCalculation: (item: object) => JS
 /** What one simulator remembers. All of it is bounded, because it also runs as the demo model. */
 export class World {
   readonly options: SimulatorOptions;
-  readonly cache: PrefixCache = new LRUCache({ max: 50_000 });
   script: (view: View) => Plan | string | undefined = () => undefined;
   #shelves = new Map<object, unknown>();
+  #cache?: PrefixCache;
 
   constructor(options: SimulatorOptions) {
     this.options = options;
+  }
+
+  get cache(): PrefixCache {
+    this.#cache ??= new LRUCache({ max: 50_000 });
+    return this.#cache;
   }
 
   /** Declares a kind of stored thing, and returns the way to any world's store of it. */
@@ -87,7 +92,7 @@ export class World {
 
   forget(): void {
     this.#shelves.clear();
-    this.cache.clear();
+    this.#cache = undefined;
   }
 }
 

@@ -56,7 +56,7 @@ function parserFor<T>(schema: z.ZodType<T>): z.ZodType<T> {
 }
 
 export function parseShape<T>(schema: z.ZodType<T>, body: unknown, word: (flaw: Flaw) => string | Complaint): T {
-  const result = parserFor(schema).safeParse(body, { reportInput: true });
+  const result = parserFor(schema).safeParse(body, { reportInput: true, jitless: true });
   if (result.success) return result.data;
   const [flaw] = flaws(result.error.issues, []);
   throw new Refusal("the body has the documented shape", flaw ? word(flaw) : result.error.message);

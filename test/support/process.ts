@@ -22,7 +22,7 @@ export function builtCli(): string {
   if (cli) return cli;
   const folder = join(BUILDS, sourceStamp());
   if (!existsSync(folder)) build(folder);
-  cli = join(folder, "cli.js");
+  cli = join(folder, "cli.cjs");
   return cli;
 }
 

@@ -1,0 +1,61 @@
+// Bundles `dragoman convert` alone, for a quick start, and the launcher that runs it: see src/cli/launch.ts.
+import { join } from "node:path";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+
+/**
+ * Modules that are slow to load and that most runs do not need, with the functions taken from each. A run reads one
+ * format and checks one. Importing a name that is not listed here fails the build.
+ */
+const LOADED_ON_FIRST_CALL: [module: RegExp, names: string[]][] = [
+  [/^node:crypto$/, ["createHash", "createHmac", "randomBytes", "randomUUID"]],
+  [/^node:child_process$/, ["spawn"]],
+  [/^lru-cache$/, ["LRUCache"]],
+  [/^\.\/read-request\.ts$/, ["readRequest"]],
+  [/\/judge(-\w+)?\.ts$/, ["judge"]],
+];
+
+const onFirstCall: Plugin = {
+  name: "on-first-call",
+  setup(bundler) {
+    for (const [filter, names] of LOADED_ON_FIRST_CALL) {
+      bundler.onResolve({ filter, namespace: "file" }, ({ path, resolveDir }) => ({
+        path: path.startsWith(".") ? join(resolveDir, path) : path,
+        namespace: "on-first-call",
+        pluginData: { names, resolveDir },
+      }));
+    }
+    bundler.onLoad({ filter: /./, namespace: "on-first-call" }, ({ path, pluginData: { names, resolveDir } }) => {
+      const standIn = (name: string) => `export function ${name}(...args) {
+        loaded ??= require(${JSON.stringify(path)});
+        return new.target ? new loaded.${name}(...args) : loaded.${name}(...args);
+      }`;
+      return { contents: `let loaded; ${names.map(standIn).join("\n")}`, resolveDir };
+    });
+  },
+};
+
+export async function buildConvert(outdir: string, shared: BuildOptions): Promise<void> {
+  await build({
+    ...shared,
+    entryPoints: ["src/cli/convert-main.ts"],
+    outfile: join(outdir, "convert.cjs"),
+    format: "cjs",
+    plugins: [onFirstCall],
+    banner: { js: '(function (require) {"use strict";' },
+    footer: { js: "})" },
+  });
+  await build({
+    ...shared,
+    entryPoints: ["src/cli/launch.ts"],
+    outfile: join(outdir, "cli.cjs"),
+    format: "cjs",
+    external: ["./convert.cjs"],
+    plugins: [
+      {
+        name: "main",
+        setup: (bundler) =>
+          bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./main.js", external: true })),
+      },
+    ],
+  });
+}

@@ -1,0 +1,33 @@
+// Blocking reads and writes. Node's streams take longer to load than a small file takes to convert.
+import { readSync, writeSync } from "node:fs";
+
+const CHUNK_BYTES = 2 ** 18;
+
+export function* chunksOf(descriptor: number): Generator<Buffer> {
+  for (;;) {
+    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+    const size = whenReady(() => readSync(descriptor, chunk));
+    if (size === 0) return;
+    yield chunk.subarray(0, size);
+  }
+}
+
+export function write(name: "stdout" | "stderr", text: string): void {
+  // A Windows console does not take UTF-8.
+  if (process.platform === "win32" && process[name].isTTY) return void process[name].write(text);
+  const descriptor = name === "stdout" ? 1 : 2;
+  const bytes = Buffer.from(text);
+  for (let done = 0; done < bytes.length; ) done += whenReady(() => writeSync(descriptor, bytes, done));
+}
+
+/** Another program can have made a shared pipe or terminal non-blocking. */
+function whenReady(transfer: () => number): number {
+  for (;;) {
+    try {
+      return transfer();
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}

@@ -1,7 +1,7 @@
 // A carrier holds what a client's format cannot say about an assistant turn, in a field that the client echoes.
 // Clients store carriers, so every later version must read this one: see docs/reasoning-and-caching.md.
 
-import * as z from "zod";
+import * as z from "zod/mini";
 import { parseWith } from "./compiled-schemas.ts";
 import { isObject, type JsonObject, parseObject, stringifyJson } from "./json.ts";
 import { asList } from "./loose.ts";
@@ -10,20 +10,20 @@ import type { AssistantPart, Binding } from "./turns.ts";
 const slotSchema = z.object({
   type: z.enum(["text", "reasoning", "call", "media", "refusal", "hidden"]),
   /** The reasoning's own text, which the client may drop or change. */
-  text: z.string().optional(),
+  text: z.optional(z.string()),
   /** How much of the visible text is this part's. Absent while the part is still arriving. */
-  length: z.int().nonnegative().optional(),
-  phase: z.string().optional(),
-  id: z.string().optional(),
-  data: z.custom<JsonObject>(isObject).optional(),
+  length: z.optional(z.int().check(z.nonnegative())),
+  phase: z.optional(z.string()),
+  id: z.optional(z.string()),
+  data: z.optional(z.custom<JsonObject>(isObject)),
 });
 
 const carrierSchema = z.object({
   origin: z.string(),
   /** The position, in the provider's turn, of the first slot. */
-  from: z.int().min(0).max(100_000),
+  from: z.int().check(z.gte(0), z.lte(100_000)),
   slots: z.custom<Slot[]>(Array.isArray),
-  binding: z.object({ prefix: z.number(), lastSigned: z.int() }).optional(),
+  binding: z.optional(z.object({ prefix: z.number(), lastSigned: z.int() })),
 });
 
 export type Slot = z.infer<typeof slotSchema>;

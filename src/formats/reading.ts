@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { Adjustments } from "../conversation/adjustments.ts";
 import { type Carrier, isCarrier, readCarrier } from "../conversation/carrier.ts";
 import { parseWith } from "../conversation/compiled-schemas.ts";
@@ -9,9 +9,14 @@ import type { ClientRequest, Request } from "../conversation/request.ts";
 import { restoreTurn } from "../conversation/restore.ts";
 import type { AssistantTurn, CacheMark } from "../conversation/turns.ts";
 
+export const anything = z.optional(z.unknown());
+export const anyText = z.string();
+export const someText = anyText.check(z.minLength(1));
+export const optionalText = z.nullish(anyText);
+export const optionalFlag = z.nullish(z.boolean());
 export const anyObject = z.custom<JsonObject>(isObject, "expected an object");
 export const objects = listOf(isObject, "an object");
-export const someObjects = objects.refine((list) => list.length > 0, "must not be empty");
+export const someObjects = objects.check(z.refine((list) => list.length > 0, "must not be empty"));
 export const texts = listOf((item) => typeof item === "string", "a string");
 export const textOrObjects = z
   .custom<string | JsonObject[]>(
@@ -19,12 +24,12 @@ export const textOrObjects = z
     "expected a string or a list of objects",
   )
   .check(firstItemThatIsNot(isObject, "an object"));
-export const tokenLimit = z.int().min(1).max(100_000_000);
+export const tokenLimit = z.int().check(z.gte(1), z.lte(100_000_000));
 export const wholeNumber = z.custom<number | ExactNumber>(
   (value) => Number.isInteger(value) || value instanceof ExactNumber,
   "expected an integer",
 );
-export const cacheControl = z.object({ type: z.literal("ephemeral"), ttl: z.enum(["5m", "1h"]).nullish() }).nullish();
+export const cacheControl = z.nullish(z.object({ type: z.literal("ephemeral"), ttl: z.nullish(z.enum(["5m", "1h"])) }));
 
 /** Unlike `z.array`, this copies nothing and stops at the first wrong item, however many there are. */
 function listOf<T>(isRight: (item: unknown) => item is T, expected: string) {
@@ -50,7 +55,7 @@ export function readCacheControl(control: z.infer<typeof cacheControl>): CacheMa
 }
 
 /** Returns the value as the schema reads it, or throws a 400 that names the field. */
-export function check<T>(schema: z.ZodType<T>, value: unknown, path: string): T {
+export function check<T>(schema: z.ZodMiniType<T>, value: unknown, path: string): T {
   const result = parseWith(schema, value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;

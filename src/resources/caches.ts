@@ -1,12 +1,12 @@
 // Gemini's explicit caches. Making one is billed as input.
-import * as z from "zod";
+import * as z from "zod/mini";
 import { invalidRequest } from "../conversation/errors.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
 import { asObject } from "../conversation/loose.ts";
 import { count } from "../conversation/usage.ts";
 import { chooseModel } from "../exchange/admit.ts";
 import { camelCased } from "../formats/gemini/protobuf.ts";
-import { check } from "../formats/reading.ts";
+import { check, someText } from "../formats/reading.ts";
 import type { Channel } from "../routing/served-model.ts";
 import { GEMINI_CACHES, readDescription } from "./collections.ts";
 import { bareName, geminiName, likelyTokens, mostTokens } from "./gemini.ts";
@@ -20,17 +20,14 @@ import { type Answer, billed, type Caller, chargeInput, overChannels, plainAsk, 
 const LONGEST_BUDGETED_LIFE_MS = 24 * 3_600_000;
 
 const lifetimeSchema = z.object({
-  ttl: z
-    .string()
-    .regex(/^\d+(?:\.\d+)?s$/, 'expected seconds, such as "3600s"')
-    .nullish(),
-  expireTime: z.iso.datetime({ offset: true }).nullish(),
+  ttl: z.nullish(z.string().check(z.regex(/^\d+(?:\.\d+)?s$/, 'expected seconds, such as "3600s"'))),
+  expireTime: z.nullish(z.iso.datetime({ offset: true })),
 });
 
 export async function createCache(caller: Caller, given: JsonObject): Promise<Answer> {
   const { gateway, key, signal } = caller;
   const body = camelCased(given);
-  const modelAsked = bareName(check(z.string().min(1), body.model, "model"));
+  const modelAsked = bareName(check(someText, body.model, "model"));
   readLifetime(caller, body);
   const ask = plainAsk(caller, "cache", modelAsked, "gemini");
   const { model } = await chooseModel(gateway, ask);

@@ -1,4 +1,5 @@
-import * as z from "zod";
+import * as z from "zod/mini";
+import english from "zod/v4/locales/en.js";
 
 export interface Complaint {
   message: string;
@@ -44,19 +45,21 @@ export interface Flaw {
   value: unknown;
 }
 
+export const REPORTING = { reportInput: true, error: english().localeError };
+
 /** Compiling takes milliseconds, which only a schema in steady use repays. */
 const USES_BEFORE_COMPILING = 100;
-const inUse = new WeakMap<z.ZodType, { uses: number; parser: z.ZodType }>();
+const inUse = new WeakMap<z.ZodMiniType, { uses: number; parser: z.ZodMiniType }>();
 
-function parserFor<T>(schema: z.ZodType<T>): z.ZodType<T> {
+function parserFor<T>(schema: z.ZodMiniType<T>): z.ZodMiniType<T> {
   const entry = inUse.get(schema) ?? { uses: 0, parser: schema };
   if (entry.uses++ === 0) inUse.set(schema, entry);
   if (entry.uses === USES_BEFORE_COMPILING) entry.parser = z.compile(schema);
-  return entry.parser as z.ZodType<T>;
+  return entry.parser as z.ZodMiniType<T>;
 }
 
-export function parseShape<T>(schema: z.ZodType<T>, body: unknown, word: (flaw: Flaw) => string | Complaint): T {
-  const result = parserFor(schema).safeParse(body, { reportInput: true, jitless: true });
+export function parseShape<T>(schema: z.ZodMiniType<T>, body: unknown, word: (flaw: Flaw) => string | Complaint): T {
+  const result = parserFor(schema).safeParse(body, REPORTING);
   if (result.success) return result.data;
   const [flaw] = flaws(result.error.issues, []);
   throw new Refusal("the body has the documented shape", flaw ? word(flaw) : result.error.message);

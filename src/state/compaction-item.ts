@@ -1,5 +1,5 @@
 // The gateway's own `compaction` item. Clients store it, so every later version must read this one.
-import * as z from "zod";
+import * as z from "zod/mini";
 import { invalidRequest } from "../conversation/errors.ts";
 import { mintId } from "../conversation/ids.ts";
 import { type JsonObject, parseObject, stringifyJson } from "../conversation/json.ts";
@@ -14,7 +14,7 @@ const INTRODUCTION = "The conversation so far has been replaced by this summary 
 const contentSchema = z.object({
   summary: z.string(),
   /** The content of the user's last messages. Where it is given, the user's messages before the item are replaced too. */
-  latest: z.array(z.unknown()).optional(),
+  latest: z.optional(z.array(z.unknown())),
 });
 
 export function compactionItem(content: z.infer<typeof contentSchema>): JsonObject {

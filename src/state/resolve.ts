@@ -1,11 +1,11 @@
 // Turns a request that names stored state into a plain one that any model can be sent.
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { Key } from "../accounts/key.ts";
 import { invalidRequest } from "../conversation/errors.ts";
 import type { JsonObject } from "../conversation/json.ts";
 import { asList, asObject, asObjects, asText } from "../conversation/loose.ts";
 import type { ClientRequest } from "../conversation/request.ts";
-import { check, textOrObjects } from "../formats/reading.ts";
+import { anyText, check, optionalFlag, optionalText, textOrObjects } from "../formats/reading.ts";
 import { builtInBy } from "../formats/responses/built-in-tools.ts";
 import { readRequest } from "../formats/responses/read-request.ts";
 import type { ServedModel } from "../routing/served-model.ts";
@@ -17,10 +17,10 @@ import { dereference } from "./references.ts";
 import type { State } from "./state.ts";
 
 const stateFields = z.object({
-  input: textOrObjects.nullish(),
-  previous_response_id: z.string().nullish(),
-  conversation: z.union([z.string(), z.object({ id: z.string() })], "expected an id").nullish(),
-  background: z.boolean().nullish(),
+  input: z.nullish(textOrObjects),
+  previous_response_id: optionalText,
+  conversation: z.nullish(z.union([anyText, z.object({ id: anyText })], "expected an id")),
+  background: optionalFlag,
 });
 
 const PORTABLE_TOOLS = new Set<unknown>(["function", "custom", "namespace"]);

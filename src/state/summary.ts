@@ -1,5 +1,5 @@
 // Compaction for models whose provider has none: the model itself is asked for a summary.
-import * as z from "zod";
+import * as z from "zod/mini";
 import { GatewayError, invalidRequest } from "../conversation/errors.ts";
 import { estimateInput } from "../conversation/estimate.ts";
 import { type JsonObject, stringifyJson } from "../conversation/json.ts";
@@ -25,7 +25,7 @@ const USUAL_SHARE_OF_WINDOW = 0.8;
 const MOST_RETAINED_CHARACTERS = 80_000;
 
 const contextManagement = z.array(
-  z.object({ type: z.literal("compaction"), compact_threshold: z.int().min(1000).nullish() }),
+  z.object({ type: z.literal("compaction"), compact_threshold: z.nullish(z.int().check(z.gte(1000))) }),
 );
 
 /** Whether the request's last item asks for a compaction instead of an answer. */

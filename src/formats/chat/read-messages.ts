@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { isCarrier } from "../../conversation/carrier.ts";
 import { invalidRequest } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
@@ -16,28 +16,31 @@ import { sourceOfUrl } from "../media.ts";
 import { cacheFields, fileFields, readCacheFields, readFile } from "../openai/fields.ts";
 import {
   anyObject,
+  anyText,
   cacheControl,
   check,
   objects,
+  optionalFlag,
+  optionalText,
   type Reading,
   readCacheControl,
   textOrObjects,
   typeOf,
 } from "../reading.ts";
 
-const inputMessage = z.object({ content: textOrObjects, name: z.string().nullish(), cache_control: cacheControl });
+const inputMessage = z.object({ content: textOrObjects, name: optionalText, cache_control: cacheControl });
 const toolMessage = z.object({
-  tool_call_id: z.string(),
-  content: textOrObjects.nullable(),
-  is_error: z.boolean().nullish(),
+  tool_call_id: anyText,
+  content: z.nullable(textOrObjects),
+  is_error: optionalFlag,
   cache_control: cacheControl,
 });
 const assistantMessage = z.object({
-  content: textOrObjects.nullish(),
-  refusal: z.string().nullish(),
-  tool_calls: objects.nullish(),
-  images: objects.nullish(),
-  reasoning_details: z.union([anyObject, objects], "expected an object or a list of objects").nullish(),
+  content: z.nullish(textOrObjects),
+  refusal: optionalText,
+  tool_calls: z.nullish(objects),
+  images: z.nullish(objects),
+  reasoning_details: z.nullish(z.union([anyObject, objects], "expected an object or a list of objects")),
   cache_control: cacheControl,
 });
 
@@ -83,10 +86,13 @@ function readMessage(message: JsonObject, path: string, reading: Reading): Turn 
   return { role, parts: parts.filter((part) => part.type === "text") };
 }
 
-const textBlock = z.object({ text: z.string(), ...cacheFields });
-const imageBlock = z.object({ image_url: z.object({ url: z.string(), detail: z.string().nullish() }), ...cacheFields });
+const textBlock = z.object({ text: anyText, ...cacheFields });
+const imageBlock = z.object({
+  image_url: z.object({ url: anyText, detail: optionalText }),
+  ...cacheFields,
+});
 const fileBlock = z.object({ file: z.object(fileFields), ...cacheFields });
-const audioBlock = z.object({ input_audio: z.object({ data: z.string(), format: z.string() }) });
+const audioBlock = z.object({ input_audio: z.object({ data: anyText, format: anyText }) });
 
 function readContent(content: string | JsonObject[] | null | undefined, path: string, reading: Reading) {
   if (typeof content === "string") return [textPart(content)] as (TextPart | MediaPart)[];
@@ -174,11 +180,11 @@ function nativeOf({ type, format, signature, data }: JsonObject): Native {
 }
 
 const functionCall = z.object({
-  id: z.string(),
-  function: z.object({ name: z.string(), arguments: z.string().nullish() }),
+  id: anyText,
+  function: z.object({ name: anyText, arguments: optionalText }),
   cache_control: cacheControl,
 });
-const customCall = z.object({ id: z.string(), custom: z.object({ name: z.string(), input: z.string() }) });
+const customCall = z.object({ id: anyText, custom: z.object({ name: anyText, input: anyText }) });
 
 function readCall(call: JsonObject, path: string): CallPart {
   if (call.type === "custom") {

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { JsonObject } from "../../conversation/json.ts";
 import type { ClientRequest, Reasoning, Tool, ToolChoice, ToolName } from "../../conversation/request.ts";
 import {
@@ -12,12 +12,17 @@ import {
 } from "../openai/fields.ts";
 import {
   anyObject,
+  anyText,
+  anything,
   cacheControl,
   check,
   objects,
+  optionalFlag,
+  optionalText,
   Reading,
   readCacheControl,
   someObjects,
+  someText,
   texts,
   tokenLimit,
   typeOf,
@@ -28,41 +33,41 @@ import { readMessages } from "./read-messages.ts";
 const requestSchema = z.object({
   ...sharedFields,
   messages: someObjects,
-  tools: objects.nullish(),
-  tool_choice: z
-    .union([z.enum(["auto", "none", "required", "any"]), anyObject], "expected auto, none, required or an object")
-    .nullish(),
-  max_tokens: tokenLimit.nullish(),
-  max_completion_tokens: tokenLimit.nullish(),
-  top_k: z.int().nullish(),
-  seed: wholeNumber.nullish(),
-  stop: z.union([z.string(), texts], "expected a string or a list of strings").nullish(),
-  response_format: z.object({ type: z.string(), json_schema: z.unknown().optional() }).nullish(),
+  tools: z.nullish(objects),
+  tool_choice: z.nullish(
+    z.union([z.enum(["auto", "none", "required", "any"]), anyObject], "expected auto, none, required or an object"),
+  ),
+  max_tokens: z.nullish(tokenLimit),
+  max_completion_tokens: z.nullish(tokenLimit),
+  top_k: z.nullish(z.int()),
+  seed: z.nullish(wholeNumber),
+  stop: z.nullish(z.union([anyText, texts], "expected a string or a list of strings")),
+  response_format: z.nullish(z.object({ type: anyText, json_schema: anything })),
   reasoning_effort: effort,
-  reasoning: z
-    .object({
+  reasoning: z.nullish(
+    z.object({
       effort,
-      max_tokens: z.int().nonnegative().nullish(),
-      enabled: z.boolean().nullish(),
-      exclude: z.boolean().nullish(),
-      display: z.string().nullish(),
-    })
-    .nullish(),
-  thinking: z.object({ type: z.string().nullish(), budget_tokens: z.int().nonnegative().nullish() }).nullish(),
-  verbosity: z.string().nullish(),
-  web_search_options: z
-    .object({
-      search_context_size: z.string().nullish(),
-      user_location: z.object({ approximate: location.nullish() }).nullish(),
-    })
-    .nullish(),
-  stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
-  store: z.boolean().nullish(),
-  n: z.int().min(1).max(128).nullish(),
-  logprobs: z.boolean().nullish(),
-  modalities: texts.nullish(),
-  audio: z.unknown().optional(),
-  functions: objects.nullish(),
+      max_tokens: z.nullish(z.int().check(z.nonnegative())),
+      enabled: optionalFlag,
+      exclude: optionalFlag,
+      display: optionalText,
+    }),
+  ),
+  thinking: z.nullish(z.object({ type: optionalText, budget_tokens: z.nullish(z.int().check(z.nonnegative())) })),
+  verbosity: optionalText,
+  web_search_options: z.nullish(
+    z.object({
+      search_context_size: optionalText,
+      user_location: z.nullish(z.object({ approximate: z.nullish(location) })),
+    }),
+  ),
+  stream_options: z.nullish(z.object({ include_usage: optionalFlag })),
+  store: optionalFlag,
+  n: z.nullish(z.int().check(z.gte(1), z.lte(128))),
+  logprobs: optionalFlag,
+  modalities: z.nullish(texts),
+  audio: anything,
+  functions: z.nullish(objects),
 });
 
 type Fields = z.infer<typeof requestSchema>;
@@ -132,10 +137,10 @@ function readSwitch(isOn: boolean | undefined): Reasoning | undefined {
 
 const functionTool = z.object({
   function: z.object({
-    name: z.string().min(1),
-    description: z.string().nullish(),
-    parameters: anyObject.nullish(),
-    strict: z.boolean().nullish(),
+    name: someText,
+    description: optionalText,
+    parameters: z.nullish(anyObject),
+    strict: optionalFlag,
     cache_control: cacheControl,
   }),
   cache_control: cacheControl,
@@ -143,9 +148,9 @@ const functionTool = z.object({
 
 const customTool = z.object({
   custom: z.object({
-    name: z.string().min(1),
-    description: z.string().nullish(),
-    format: z.object({ grammar: z.object({ syntax: z.string(), definition: z.string() }).optional() }).nullish(),
+    name: someText,
+    description: optionalText,
+    format: z.nullish(z.object({ grammar: z.optional(z.object({ syntax: anyText, definition: anyText })) })),
   }),
   cache_control: cacheControl,
 });
@@ -170,7 +175,7 @@ function readTool(tool: JsonObject, path: string, reading: Reading): Tool | unde
   };
 }
 
-const named = z.object({ name: z.string() });
+const named = z.object({ name: anyText });
 const allowedTools = z.object({ mode: z.enum(["auto", "required"]), tools: objects });
 
 function readToolChoice(choice: Fields["tool_choice"], reading: Reading): ToolChoice | undefined {

@@ -1,5 +1,5 @@
 // Google parses requests as protobuf JSON, which allows several spellings of the same thing.
-import * as z from "zod";
+import * as z from "zod/mini";
 import { invalidRequest } from "../../conversation/errors.ts";
 import { isObject, type JsonObject } from "../../conversation/json.ts";
 import { objects, texts } from "../reading.ts";
@@ -18,9 +18,13 @@ export function camelCased(object: JsonObject): JsonObject {
   return Object.fromEntries(renamed);
 }
 
+function preprocess<Schema extends z.ZodMiniType>(rewrite: (value: unknown) => unknown, schema: Schema) {
+  return z.pipe(z.transform(rewrite), schema);
+}
+
 /** A protobuf message, in either spelling. Members outside the shape are kept, so that they can be reported. */
-export function message<Shape extends z.ZodRawShape>(shape: Shape) {
-  return z.preprocess((value) => (isObject(value) ? camelCased(value) : value), z.looseObject(shape));
+export function message<Shape extends z.core.$ZodShape>(shape: Shape) {
+  return preprocess((value) => (isObject(value) ? camelCased(value) : value), z.looseObject(shape));
 }
 
 /** A repeated field, where a lone value stands for a list of one. */
@@ -28,10 +32,10 @@ export function repeated(value: unknown): unknown {
   return value === undefined || value === null || Array.isArray(value) ? value : [value];
 }
 
-export const messages = z.preprocess(repeated, objects);
-export const strings = z.preprocess(repeated, texts);
+export const messages = preprocess(repeated, objects);
+export const strings = preprocess(repeated, texts);
 
 /** A number, which may be written as a string. */
-export function numeric(schema: z.ZodNumber) {
-  return z.preprocess((value) => (typeof value === "string" && value.trim() ? Number(value) : value), schema);
+export function numeric(schema: z.ZodMiniNumber) {
+  return preprocess((value) => (typeof value === "string" && value.trim() ? Number(value) : value), schema);
 }

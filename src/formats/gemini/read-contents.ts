@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { invalidRequest } from "../../conversation/errors.ts";
 import { idByPosition } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
@@ -15,22 +15,22 @@ import {
   textPart,
 } from "../../conversation/turns.ts";
 import { kindOf, mediaTypeOfName } from "../media.ts";
-import { anyObject, check, type Reading } from "../reading.ts";
+import { anyObject, anyText, check, optionalText, type Reading } from "../reading.ts";
 import { camelCased, message, messages } from "./protobuf.ts";
 import { isPlaceholder } from "./signatures.ts";
 
 const ORIGIN = "gemini:google";
 const GOOGLE_FILE = /^(?:gs:\/\/|files\/|https?:\/\/[^/]+\/(?:.*\/)?v1[a-z0-9]*\/files\/)/;
 
-const content = z.object({ role: z.string().nullish(), parts: messages.nullish() });
-const inlineData = message({ mimeType: z.string(), data: z.string() });
-const fileData = message({ mimeType: z.string().nullish(), fileUri: z.string() });
-const functionCall = z.object({ id: z.string().nullish(), name: z.string(), args: anyObject.nullish() });
+const content = z.object({ role: optionalText, parts: z.nullish(messages) });
+const inlineData = message({ mimeType: anyText, data: anyText });
+const fileData = message({ mimeType: optionalText, fileUri: anyText });
+const functionCall = z.object({ id: optionalText, name: anyText, args: z.nullish(anyObject) });
 const functionResponse = z.object({
-  id: z.string().nullish(),
-  name: z.string(),
-  response: anyObject.nullish(),
-  parts: messages.nullish(),
+  id: optionalText,
+  name: anyText,
+  response: z.nullish(anyObject),
+  parts: z.nullish(messages),
 });
 
 /** Reads `systemInstruction` and `contents` into turns. */
@@ -49,7 +49,7 @@ export class Contents {
         ? [{ text: instruction }]
         : check(content, instruction, "systemInstruction").parts;
     const parts = given?.map((part, index) =>
-      textPart(check(z.string(), part.text, `systemInstruction.parts[${index}].text`)),
+      textPart(check(anyText, part.text, `systemInstruction.parts[${index}].text`)),
     );
     if (parts?.length) this.turns.push({ role: "system", parts });
   }
@@ -78,7 +78,7 @@ export class Contents {
   }
 
   private readInput(part: JsonObject, path: string): TextPart | MediaPart | undefined {
-    if (part.text !== undefined && part.text !== null) return textPart(check(z.string(), part.text, `${path}.text`));
+    if (part.text !== undefined && part.text !== null) return textPart(check(anyText, part.text, `${path}.text`));
     if (part.inlineData) {
       const { mimeType, data } = check(inlineData, part.inlineData, `${path}.inlineData`);
       // Google's Python SDK writes the URL-safe alphabet, which other vendors refuse.

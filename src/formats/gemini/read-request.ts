@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { invalidRequest } from "../../conversation/errors.ts";
 import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import { asList, asObject, asText } from "../../conversation/loose.ts";
@@ -14,52 +14,60 @@ import {
   type WebSearch,
 } from "../../conversation/request.ts";
 import type { Address } from "../codec.ts";
-import { anyObject, check, Reading, tokenLimit } from "../reading.ts";
+import {
+  anyObject,
+  anyText,
+  anything,
+  check,
+  optionalFlag,
+  optionalText,
+  Reading,
+  someText,
+  tokenLimit,
+} from "../reading.ts";
 import { camelCased, message, messages, numeric, strings } from "./protobuf.ts";
 import { Contents } from "./read-contents.ts";
 import { readJsonSchema, readOpenApiSchema } from "./read-schema.ts";
 
 const thinkingConfig = message({
-  includeThoughts: z.boolean().nullish(),
-  thinkingBudget: numeric(z.number().int().min(-1)).nullish(),
-  thinkingLevel: z
-    .string()
-    .toLowerCase()
-    .pipe(z.enum([...EFFORTS, "thinking_level_unspecified"]))
-    .nullish(),
+  includeThoughts: optionalFlag,
+  thinkingBudget: z.nullish(numeric(z.int().check(z.gte(-1)))),
+  thinkingLevel: z.nullish(
+    z.pipe(z.string().check(z.toLowerCase()), z.enum([...EFFORTS, "thinking_level_unspecified"])),
+  ),
 });
 
 const generationFields = {
-  maxOutputTokens: numeric(tokenLimit).nullish(),
-  temperature: numeric(z.number().min(0)).nullish(),
-  topP: numeric(z.number().min(0).max(1)).nullish(),
-  topK: numeric(z.number()).nullish(),
-  seed: numeric(z.number()).nullish(),
-  frequencyPenalty: numeric(z.number()).nullish(),
-  presencePenalty: numeric(z.number()).nullish(),
-  stopSequences: strings.nullish(),
-  candidateCount: numeric(z.number().int().min(0).max(128)).nullish(),
-  responseLogprobs: z.boolean().nullish(),
-  responseModalities: strings.nullish(),
-  responseMimeType: z.string().nullish(),
-  responseSchema: anyObject.nullish(),
-  responseJsonSchema: anyObject.nullish(),
-  responseFormat: z.unknown().optional(),
-  thinkingConfig: thinkingConfig.nullish(),
+  maxOutputTokens: z.nullish(numeric(tokenLimit)),
+  temperature: z.nullish(numeric(z.number().check(z.gte(0)))),
+  topP: z.nullish(numeric(z.number().check(z.gte(0), z.lte(1)))),
+  topK: z.nullish(numeric(z.number())),
+  seed: z.nullish(numeric(z.number())),
+  frequencyPenalty: z.nullish(numeric(z.number())),
+  presencePenalty: z.nullish(numeric(z.number())),
+  stopSequences: z.nullish(strings),
+  candidateCount: z.nullish(numeric(z.int().check(z.gte(0), z.lte(128)))),
+  responseLogprobs: optionalFlag,
+  responseModalities: z.nullish(strings),
+  responseMimeType: optionalText,
+  responseSchema: z.nullish(anyObject),
+  responseJsonSchema: z.nullish(anyObject),
+  responseFormat: anything,
+  thinkingConfig: z.nullish(thinkingConfig),
 };
 
-const callingConfig = message({ mode: z.string().nullish(), allowedFunctionNames: strings.nullish() });
+const callingConfig = message({ mode: optionalText, allowedFunctionNames: z.nullish(strings) });
 
 const requestSchema = z.object({
-  model: z.string().nullish(),
-  contents: messages.refine((contents) => contents.length > 0, "must not be empty"),
-  systemInstruction: z.union([anyObject, z.string()], "expected an object").nullish(),
-  tools: messages.nullish(),
-  toolConfig: message({ functionCallingConfig: callingConfig.nullish() }).nullish(),
-  generationConfig: message(generationFields).nullish(),
-  serviceTier: z.string().nullish(),
-  cachedContent: z.string().nullish(),
-  continuationToken: z.string().nullish(),
+  model: optionalText,
+  contents: messages.check(z.refine((contents) => contents.length > 0, "must not be empty")),
+  systemInstruction: z.nullish(z.union([anyObject, anyText], "expected an object")),
+  tools: z.nullish(messages),
+  toolConfig: z.nullish(message({ functionCallingConfig: z.nullish(callingConfig) })),
+  generationConfig: z.nullish(message(generationFields)),
+  serviceTier: optionalText,
+  cachedContent: optionalText,
+  continuationToken: optionalText,
 });
 
 type Fields = z.infer<typeof requestSchema>;
@@ -151,10 +159,10 @@ function readToolChoice(mode: string | undefined, names: string[] | null | undef
 }
 
 const declaration = message({
-  name: z.string().min(1),
-  description: z.string().nullish(),
-  parameters: anyObject.nullish(),
-  parametersJsonSchema: anyObject.nullish(),
+  name: someText,
+  description: optionalText,
+  parameters: z.nullish(anyObject),
+  parametersJsonSchema: z.nullish(anyObject),
 });
 
 function readTools(groups: JsonObject[], isValidated: boolean, reading: Reading): Pick<Request, "tools" | "webSearch"> {

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { isMinted } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject, asObjects, asText } from "../../conversation/loose.ts";
@@ -13,7 +13,18 @@ import {
   type Turn,
   textPart,
 } from "../../conversation/turns.ts";
-import { anyObject, cacheControl, check, type Reading, readCacheControl, textOrObjects, typeOf } from "../reading.ts";
+import {
+  anyObject,
+  anyText,
+  cacheControl,
+  check,
+  optionalFlag,
+  optionalText,
+  type Reading,
+  readCacheControl,
+  textOrObjects,
+  typeOf,
+} from "../reading.ts";
 import { hasForeignCitation } from "./content-blocks.ts";
 
 const ORIGIN = "messages:anthropic";
@@ -21,23 +32,23 @@ const ORIGIN = "messages:anthropic";
 const BILLING_LINE = /^x-anthropic-billing-header:.*\n*/;
 
 const message = z.object({ role: z.enum(["user", "assistant", "system"]), content: textOrObjects });
-const textBlock = z.object({ text: z.string(), cache_control: cacheControl });
+const textBlock = z.object({ text: anyText, cache_control: cacheControl });
 const mediaBlock = z.object({
   source: anyObject,
-  title: z.string().nullish(),
-  context: z.string().nullish(),
+  title: optionalText,
+  context: optionalText,
   cache_control: cacheControl,
 });
-const inlineSource = z.object({ media_type: z.string(), data: z.string() });
-const toolUse = z.object({ id: z.string(), name: z.string(), input: anyObject, cache_control: cacheControl });
+const inlineSource = z.object({ media_type: anyText, data: anyText });
+const toolUse = z.object({ id: anyText, name: anyText, input: anyObject, cache_control: cacheControl });
 const toolResult = z.object({
-  tool_use_id: z.string(),
-  content: textOrObjects.nullish(),
-  is_error: z.boolean().nullish(),
-  status: z.string().nullish(),
+  tool_use_id: anyText,
+  content: z.nullish(textOrObjects),
+  is_error: optionalFlag,
+  status: optionalText,
   cache_control: cacheControl,
 });
-const thinkingBlock = z.object({ thinking: z.string(), signature: z.string().nullish() });
+const thinkingBlock = z.object({ thinking: anyText, signature: optionalText });
 
 type Content = z.infer<typeof textOrObjects>;
 
@@ -136,7 +147,7 @@ export class History {
     if (status === "running") this.reading.nativeOnly(`${path}.status`, "a tool that is still running");
     const parts = this.readBlocks(content ?? [], `${path}.content`, (inner, at) =>
       inner.type === "tool_reference"
-        ? { type: "found_tool" as const, name: check(z.string(), inner.tool_name, `${at}.tool_name`) }
+        ? { type: "found_tool" as const, name: check(anyText, inner.tool_name, `${at}.tool_name`) }
         : this.readInput(inner, at),
     );
     const isError = is_error || status === "failed" || undefined;
@@ -203,9 +214,9 @@ function readText(block: JsonObject, path: string): TextPart {
 }
 
 function readSource(source: JsonObject, path: string): MediaSource | undefined {
-  if (source.type === "url") return { type: "url", url: check(z.string(), source.url, `${path}.url`) };
+  if (source.type === "url") return { type: "url", url: check(anyText, source.url, `${path}.url`) };
   if (source.type === "file") {
-    return { type: "file", vendor: "anthropic", id: check(z.string(), source.file_id, `${path}.file_id`) };
+    return { type: "file", vendor: "anthropic", id: check(anyText, source.file_id, `${path}.file_id`) };
   }
   if (source.type !== "base64") return undefined;
   const { media_type, data } = check(inlineSource, source, path);

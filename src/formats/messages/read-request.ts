@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
 import {
@@ -13,12 +13,17 @@ import {
 import { location, readLocation } from "../openai/fields.ts";
 import {
   anyObject,
+  anyText,
+  anything,
   cacheControl,
   check,
   objects,
+  optionalFlag,
+  optionalText,
   Reading,
   readCacheControl,
   someObjects,
+  someText,
   textOrObjects,
   texts,
   typeOf,
@@ -26,38 +31,42 @@ import {
 import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
 import { History } from "./read-history.ts";
 
-const outputFormat = z.object({ schema: anyObject }).nullish();
-const outputConfig = z.object({ effort: z.enum(EFFORTS).nullish(), format: outputFormat });
+const outputFormat = z.nullish(z.object({ schema: anyObject }));
+const outputConfig = z.object({ effort: z.nullish(z.enum(EFFORTS)), format: outputFormat });
 
 const requestSchema = z.object({
-  model: z.string().min(1),
-  max_tokens: z.int().min(0).max(100_000_000),
+  model: someText,
+  max_tokens: z.int().check(z.gte(0), z.lte(100_000_000)),
   messages: someObjects,
-  system: textOrObjects.nullish(),
-  stream: z.boolean().nullish(),
-  tools: objects.nullish(),
-  tool_choice: z
-    .object({
+  system: z.nullish(textOrObjects),
+  stream: optionalFlag,
+  tools: z.nullish(objects),
+  tool_choice: z.nullish(
+    z.object({
       type: z.enum(["auto", "any", "tool", "none"]),
-      name: z.string().optional(),
-      disable_parallel_tool_use: z.boolean().nullish(),
-    })
-    .nullish(),
-  thinking: z
-    .object({ type: z.string(), budget_tokens: z.int().nonnegative().nullish(), display: z.string().nullish() })
-    .nullish(),
-  output_config: outputConfig.loose().nullish(),
+      name: z.optional(anyText),
+      disable_parallel_tool_use: optionalFlag,
+    }),
+  ),
+  thinking: z.nullish(
+    z.object({
+      type: anyText,
+      budget_tokens: z.nullish(z.int().check(z.nonnegative())),
+      display: optionalText,
+    }),
+  ),
+  output_config: z.nullish(z.looseObject(outputConfig.shape)),
   output_format: outputFormat,
-  temperature: z.number().min(0).nullish(),
-  top_p: z.number().min(0).max(1).nullish(),
-  top_k: z.int().nullish(),
-  stop_sequences: texts.nullish(),
-  metadata: z.object({ user_id: z.string().nullish() }).nullish(),
-  service_tier: z.string().nullish(),
-  speed: z.string().nullish(),
+  temperature: z.nullish(z.number().check(z.gte(0))),
+  top_p: z.nullish(z.number().check(z.gte(0), z.lte(1))),
+  top_k: z.nullish(z.int()),
+  stop_sequences: z.nullish(texts),
+  metadata: z.nullish(z.object({ user_id: optionalText })),
+  service_tier: optionalText,
+  speed: optionalText,
   cache_control: cacheControl,
-  mcp_servers: objects.nullish(),
-  container: z.unknown().optional(),
+  mcp_servers: z.nullish(objects),
+  container: anything,
 });
 
 type Fields = z.infer<typeof requestSchema>;
@@ -98,6 +107,8 @@ export function readRequest(body: JsonObject): ClientRequest {
   });
 }
 
+const budgetTokens = z.int();
+
 function readReasoning({ thinking, output_config }: Fields, reading: Reading): Reasoning | undefined {
   const effort = output_config?.effort ?? undefined;
   if (thinking?.type === "disabled") return { mode: "off", effort };
@@ -106,31 +117,31 @@ function readReasoning({ thinking, output_config }: Fields, reading: Reading): R
     return unlessEmpty({ effort });
   }
   const budget =
-    thinking.type === "enabled" ? check(z.int(), thinking.budget_tokens, "thinking.budget_tokens") : undefined;
+    thinking.type === "enabled" ? check(budgetTokens, thinking.budget_tokens, "thinking.budget_tokens") : undefined;
   return { mode: "on", effort, budget, show: thinking.display !== "omitted" };
 }
 
 function readToolChoice(choice: Fields["tool_choice"]): ToolChoice | undefined {
   if (choice?.type === "tool") {
-    return { mode: "required", among: [{ name: check(z.string(), choice.name, "tool_choice.name") }] };
+    return { mode: "required", among: [{ name: check(anyText, choice.name, "tool_choice.name") }] };
   }
   return choice ? { mode: choice.type === "any" ? "required" : choice.type } : undefined;
 }
 
 const customTool = z.object({
-  name: z.string().min(1),
-  description: z.string().nullish(),
+  name: someText,
+  description: optionalText,
   input_schema: anyObject,
-  strict: z.boolean().nullish(),
-  defer_loading: z.boolean().nullish(),
+  strict: optionalFlag,
+  defer_loading: optionalFlag,
   cache_control: cacheControl,
 });
 
 const webSearchTool = z.object({
-  max_uses: z.int().min(1).nullish(),
-  allowed_domains: texts.nullish(),
-  blocked_domains: texts.nullish(),
-  user_location: location.nullish(),
+  max_uses: z.nullish(z.int().check(z.gte(1))),
+  allowed_domains: z.nullish(texts),
+  blocked_domains: z.nullish(texts),
+  user_location: z.nullish(location),
 });
 
 function readTools(declared: JsonObject[], added: Set<string>, reading: Reading): Pick<Request, "tools" | "webSearch"> {
@@ -165,7 +176,7 @@ function readCustomTool(tool: JsonObject, path: string, isLoaded: boolean, readi
   };
 }
 
-const builtInTool = customTool.pick({ name: true, cache_control: true });
+const builtInTool = z.pick(customTool, { name: true, cache_control: true });
 
 function readBuiltInTool(type: string, tool: JsonObject, path: string): Tool {
   const { name, cache_control } = check(builtInTool, tool, path);

@@ -1,36 +1,45 @@
 // Request fields that Chat and Responses share.
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { Target } from "../../catalog/target.ts";
 import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import { EFFORTS, type Output, type Reasoning, type Settings, type WebSearch } from "../../conversation/request.ts";
 import type { CacheMark, MediaPart } from "../../conversation/turns.ts";
 import { kindOf, mediaTypeOfName, sourceOfUrl } from "../media.ts";
-import { anyObject, cacheControl, check, type Reading, readCacheControl } from "../reading.ts";
+import {
+  anyObject,
+  anyText,
+  anything,
+  cacheControl,
+  check,
+  optionalFlag,
+  optionalText,
+  type Reading,
+  readCacheControl,
+  someText,
+} from "../reading.ts";
 
-export const effort = z.string().nullish();
+export const effort = optionalText;
 
 export const sharedFields = {
-  model: z.string().min(1),
-  stream: z.boolean().nullish(),
-  temperature: z.number().min(0).nullish(),
-  top_p: z.number().min(0).max(1).nullish(),
-  frequency_penalty: z.number().nullish(),
-  presence_penalty: z.number().nullish(),
-  top_logprobs: z.int().nullish(),
-  parallel_tool_calls: z.boolean().nullish(),
-  service_tier: z.string().nullish(),
-  user: z.string().nullish(),
-  safety_identifier: z.string().nullish(),
-  prompt_cache_key: z.string().nullish(),
-  prompt_cache_retention: z.string().nullish(),
-  prompt_cache_options: z
-    .object({ mode: z.string().nullish(), ttl: z.string().nullish(), prewarm: z.boolean().nullish() })
-    .nullish(),
+  model: someText,
+  stream: optionalFlag,
+  temperature: z.nullish(z.number().check(z.gte(0))),
+  top_p: z.nullish(z.number().check(z.gte(0), z.lte(1))),
+  frequency_penalty: z.nullish(z.number()),
+  presence_penalty: z.nullish(z.number()),
+  top_logprobs: z.nullish(z.int()),
+  parallel_tool_calls: optionalFlag,
+  service_tier: optionalText,
+  user: optionalText,
+  safety_identifier: optionalText,
+  prompt_cache_key: optionalText,
+  prompt_cache_retention: optionalText,
+  prompt_cache_options: z.nullish(z.object({ mode: optionalText, ttl: optionalText, prewarm: optionalFlag })),
   cache_control: cacheControl,
-  moderation: z.unknown().optional(),
+  moderation: anything,
 };
 
-export function readSharedFields(fields: z.infer<z.ZodObject<typeof sharedFields>>, reading: Reading): Settings {
+export function readSharedFields(fields: z.infer<z.ZodMiniObject<typeof sharedFields>>, reading: Reading): Settings {
   const { service_tier: tier, prompt_cache_options: cacheOptions } = fields;
   if (fields.top_logprobs) reading.nativeOnly("top_logprobs", "asking for log probabilities");
   if (fields.moderation) reading.nativeOnly("moderation", "a moderation policy");
@@ -82,19 +91,19 @@ export function writeEffort(reasoning: Reasoning | undefined): string | undefine
   return reasoning?.mode === "off" ? "none" : reasoning?.effort;
 }
 
-export const cacheFields = { cache_control: cacheControl, prompt_cache_breakpoint: anyObject.nullish() };
+export const cacheFields = { cache_control: cacheControl, prompt_cache_breakpoint: z.nullish(anyObject) };
 
-export function readCacheFields(fields: z.infer<z.ZodObject<typeof cacheFields>>): CacheMark | undefined {
+export function readCacheFields(fields: z.infer<z.ZodMiniObject<typeof cacheFields>>): CacheMark | undefined {
   return readCacheControl(fields.cache_control) ?? (fields.prompt_cache_breakpoint ? { advisory: true } : undefined);
 }
 
 export const BREAKPOINT = { mode: "explicit" };
 
 const schemaFormat = z.object({
-  name: z.string().optional(),
-  description: z.string().nullish(),
+  name: z.optional(anyText),
+  description: optionalText,
   schema: anyObject,
-  strict: z.boolean().nullish(),
+  strict: optionalFlag,
 });
 
 /** `details` holds the schema: Chat nests it under `json_schema`, and Responses puts it beside `type`. */
@@ -116,18 +125,18 @@ export function writeSchemaFormat(output: Output & { type: "schema" }): JsonObje
 }
 
 export const fileFields = {
-  file_data: z.string().nullish(),
-  file_url: z.string().nullish(),
-  file_id: z.string().nullish(),
-  filename: z.string().nullish(),
+  file_data: optionalText,
+  file_url: optionalText,
+  file_id: optionalText,
+  filename: optionalText,
 };
 
-export function readFile(file: z.infer<z.ZodObject<typeof fileFields>>, path: string): MediaPart {
+export function readFile(file: z.infer<z.ZodMiniObject<typeof fileFields>>, path: string): MediaPart {
   const name = file.filename ?? undefined;
   if (file.file_id) {
     return { type: "media", kind: "document", name, source: { type: "file", vendor: "openai", id: file.file_id } };
   }
-  const given = check(z.string(), file.file_url ?? file.file_data ?? undefined, `${path}.file_data`);
+  const given = check(anyText, file.file_url ?? file.file_data ?? undefined, `${path}.file_data`);
   const isUrl = /^(?:data|https?):/.test(given);
   const namedType = mediaTypeOfName(name ?? (isUrl ? given.slice(0, 2048) : "")) ?? "application/pdf";
   const source = isUrl ? sourceOfUrl(given, path) : { type: "base64" as const, mediaType: namedType, data: given };
@@ -135,10 +144,10 @@ export function readFile(file: z.infer<z.ZodObject<typeof fileFields>>, path: st
 }
 
 export const location = z.object({
-  city: z.string().nullish(),
-  region: z.string().nullish(),
-  country: z.string().nullish(),
-  timezone: z.string().nullish(),
+  city: optionalText,
+  region: optionalText,
+  country: optionalText,
+  timezone: optionalText,
 });
 
 export function readLocation(place: z.infer<typeof location> | null | undefined): WebSearch["location"] {

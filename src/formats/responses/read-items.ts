@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { isMinted } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject, asObjects, asText } from "../../conversation/loose.ts";
@@ -13,7 +13,7 @@ import {
 } from "../../conversation/turns.ts";
 import { sourceOfUrl } from "../media.ts";
 import { cacheFields, fileFields, readCacheFields, readFile } from "../openai/fields.ts";
-import { check, objects, type Reading, textOrObjects, typeOf } from "../reading.ts";
+import { anyText, check, objects, optionalText, type Reading, textOrObjects, typeOf } from "../reading.ts";
 import { builtInBy } from "./built-in-tools.ts";
 import { readGeneratedImage } from "./read-reply.ts";
 import type { Toolbox } from "./read-tools.ts";
@@ -25,18 +25,18 @@ const HOSTED_TRACE = /^(?:web_search|file_search|code_interpreter|clock|mcp|prog
 const message = z.object({
   role: z.enum(["user", "assistant", "system", "developer"]),
   content: textOrObjects,
-  phase: z.string().nullish(),
+  phase: optionalText,
 });
-const callFields = { call_id: z.string(), name: z.string(), namespace: z.string().nullish() };
-const functionCall = z.object({ ...callFields, arguments: z.string() });
-const customCall = z.object({ ...callFields, input: z.string() });
-const callOutput = z.object({ call_id: z.string(), output: textOrObjects });
+const callFields = { call_id: anyText, name: anyText, namespace: optionalText };
+const functionCall = z.object({ ...callFields, arguments: anyText });
+const customCall = z.object({ ...callFields, input: anyText });
+const callOutput = z.object({ call_id: anyText, output: textOrObjects });
 const withTools = z.object({ tools: objects });
-const textBlock = z.object({ text: z.string(), ...cacheFields });
+const textBlock = z.object({ text: anyText, ...cacheFields });
 const imageBlock = z.object({
-  image_url: z.string().nullish(),
-  file_id: z.string().nullish(),
-  detail: z.string().nullish(),
+  image_url: optionalText,
+  file_id: optionalText,
+  detail: optionalText,
   ...cacheFields,
 });
 const fileBlock = z.object({ ...fileFields, ...cacheFields });
@@ -91,7 +91,7 @@ export class InputItems {
   private readRarer(type: string, item: JsonObject, path: string): void {
     const called = item.execution === "server" ? undefined : builtInBy("callType", type);
     if (called) {
-      const id = check(z.string(), item.call_id, `${path}.call_id`);
+      const id = check(anyText, item.call_id, `${path}.call_id`);
       this.addOutput({ type: "call", id, name: called.name, input: stringifyJson(item[called.inputField] ?? {}) });
     } else if (item.execution !== "server" && builtInBy("outputType", type)) this.readBuiltInOutput(item, path);
     else if (type === "agent_message") {
@@ -133,7 +133,7 @@ export class InputItems {
   }
 
   private readBuiltInOutput(item: JsonObject, path: string): void {
-    const callId = check(z.string(), item.call_id ?? item.id, `${path}.call_id`);
+    const callId = check(anyText, item.call_id ?? item.id, `${path}.call_id`);
     if (item.type === "tool_search_output") {
       const found = this.toolbox.add(check(withTools, item, path).tools, `${path}.tools`);
       this.addResult({
@@ -174,7 +174,7 @@ export class InputItems {
         const fields = check(imageBlock, block, path);
         const source = fields.file_id
           ? { type: "file" as const, vendor: "openai", id: fields.file_id }
-          : sourceOfUrl(check(z.string(), block.image_url, `${path}.image_url`), `${path}.image_url`);
+          : sourceOfUrl(check(anyText, block.image_url, `${path}.image_url`), `${path}.image_url`);
         return {
           type: "media",
           kind: "image",

@@ -1,39 +1,51 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { type JsonObject, unlessEmpty } from "../../conversation/json.ts";
 import type { ClientRequest } from "../../conversation/request.ts";
 import { textPart } from "../../conversation/turns.ts";
 import { effort, readEffort, readOutput, readSharedFields, sharedFields } from "../openai/fields.ts";
-import { anyObject, check, objects, Reading, textOrObjects, texts, tokenLimit, typeOf } from "../reading.ts";
+import {
+  anyObject,
+  anything,
+  check,
+  objects,
+  optionalFlag,
+  optionalText,
+  Reading,
+  textOrObjects,
+  texts,
+  tokenLimit,
+  typeOf,
+} from "../reading.ts";
 import { InputItems } from "./read-items.ts";
 import { readToolChoice, Toolbox, toolChoice } from "./read-tools.ts";
 
 const requestSchema = z.object({
   ...sharedFields,
   input: textOrObjects,
-  instructions: z.string().nullish(),
-  tools: objects.nullish(),
-  tool_choice: toolChoice.nullish(),
-  max_output_tokens: tokenLimit.nullish(),
-  max_tool_calls: z.int().min(1).nullish(),
-  reasoning: z
-    .object({
+  instructions: optionalText,
+  tools: z.nullish(objects),
+  tool_choice: z.nullish(toolChoice),
+  max_output_tokens: z.nullish(tokenLimit),
+  max_tool_calls: z.nullish(z.int().check(z.gte(1))),
+  reasoning: z.nullish(
+    z.object({
       effort,
-      summary: z.string().nullish(),
-      generate_summary: z.string().nullish(),
-      context: z.string().nullish(),
-      mode: z.string().nullish(),
-    })
-    .nullish(),
-  text: z.object({ format: anyObject.nullish(), verbosity: z.string().nullish() }).nullish(),
-  include: texts.nullish(),
-  truncation: z.string().nullish(),
-  metadata: anyObject.nullish(),
-  store: z.boolean().nullish(),
-  background: z.boolean().nullish(),
-  stream_options: anyObject.nullish(),
-  previous_response_id: z.string().nullish(),
-  conversation: z.unknown().optional(),
-  prompt: z.unknown().optional(),
+      summary: optionalText,
+      generate_summary: optionalText,
+      context: optionalText,
+      mode: optionalText,
+    }),
+  ),
+  text: z.nullish(z.object({ format: z.nullish(anyObject), verbosity: optionalText })),
+  include: z.nullish(texts),
+  truncation: optionalText,
+  metadata: z.nullish(anyObject),
+  store: optionalFlag,
+  background: optionalFlag,
+  stream_options: z.nullish(anyObject),
+  previous_response_id: optionalText,
+  conversation: anything,
+  prompt: anything,
 });
 
 type Fields = z.infer<typeof requestSchema>;

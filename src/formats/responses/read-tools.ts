@@ -1,28 +1,41 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asObject, asText } from "../../conversation/loose.ts";
 import { type Tool, type ToolChoice, type ToolName, toolKey, type WebSearch } from "../../conversation/request.ts";
 import { location, readLocation } from "../openai/fields.ts";
-import { anyObject, cacheControl, check, objects, type Reading, readCacheControl, texts, typeOf } from "../reading.ts";
+import {
+  anyObject,
+  anyText,
+  cacheControl,
+  check,
+  objects,
+  optionalFlag,
+  optionalText,
+  type Reading,
+  readCacheControl,
+  someText,
+  texts,
+  typeOf,
+} from "../reading.ts";
 import { builtInBy } from "./built-in-tools.ts";
 
 const declaration = {
-  name: z.string().min(1),
-  description: z.string().nullish(),
-  defer_loading: z.boolean().nullish(),
+  name: someText,
+  description: optionalText,
+  defer_loading: optionalFlag,
   cache_control: cacheControl,
 };
-const functionTool = z.object({ ...declaration, parameters: anyObject.nullish(), strict: z.boolean().nullish() });
+const functionTool = z.object({ ...declaration, parameters: z.nullish(anyObject), strict: optionalFlag });
 const customTool = z.object({
   ...declaration,
-  format: z.object({ syntax: z.string().optional(), definition: z.string().optional() }).nullish(),
+  format: z.nullish(z.object({ syntax: z.optional(anyText), definition: z.optional(anyText) })),
 });
 const namespaceTool = z.object({ ...declaration, tools: objects });
 const webSearchTool = z.object({
-  external_web_access: z.boolean().nullish(),
-  search_context_size: z.string().nullish(),
-  filters: z.object({ allowed_domains: texts.nullish(), blocked_domains: texts.nullish() }).nullish(),
-  user_location: location.nullish(),
+  external_web_access: optionalFlag,
+  search_context_size: optionalText,
+  filters: z.nullish(z.object({ allowed_domains: z.nullish(texts), blocked_domains: z.nullish(texts) })),
+  user_location: z.nullish(location),
 });
 
 /** The tools of a request. Input items can declare them too. */
@@ -115,7 +128,7 @@ export class Toolbox {
   }
 }
 
-function readDeclaration(fields: z.infer<z.ZodObject<typeof declaration>>, namespace: string | undefined) {
+function readDeclaration(fields: z.infer<z.ZodMiniObject<typeof declaration>>, namespace: string | undefined) {
   return {
     name: fields.name,
     namespace,
@@ -130,7 +143,7 @@ export const toolChoice = z.union(
   "expected auto, none, required or an object",
 );
 const allowedTools = z.object({ mode: z.enum(["auto", "required"]), tools: objects });
-const toolName = z.object({ name: z.string(), namespace: z.string().optional() });
+const toolName = z.object({ name: anyText, namespace: z.optional(anyText) });
 
 export function readToolChoice(
   choice: z.infer<typeof toolChoice> | null | undefined,

@@ -1,23 +1,22 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { type GatewayError, invalidRequest, unsupported } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asList, asObject, asObjects, asText } from "../../conversation/loose.ts";
 import { camelCased, message, messages, numeric } from "../../formats/gemini/protobuf.ts";
-import { check, Reading } from "../../formats/reading.ts";
+import { check, optionalText, Reading } from "../../formats/reading.ts";
 import { bareName, geminiName, mostTokens } from "../gemini.ts";
 import { asNumbers, type EmbeddingApi, type EmbeddingRequest, MOST_INPUTS } from "./api.ts";
 
-const sizeField = { outputDimensionality: numeric(z.number().int().min(1)).nullish() };
+const sizeField = { outputDimensionality: z.nullish(numeric(z.int().check(z.gte(1)))) };
 const itemFields = {
   ...sizeField,
-  model: z.string().nullish(),
-  content: z.object({ parts: messages.refine((parts) => parts.length > 0, "must not be empty") }),
-  embedContentConfig: message(sizeField).nullish(),
+  model: optionalText,
+  content: z.object({ parts: messages.check(z.refine((parts) => parts.length > 0, "must not be empty")) }),
+  embedContentConfig: z.nullish(message(sizeField)),
 };
 const itemSchema = message(itemFields);
-const batchSchema = messages.refine(
-  ({ length }) => length > 0 && length <= MOST_INPUTS,
-  `must hold 1 to ${MOST_INPUTS} requests`,
+const batchSchema = messages.check(
+  z.refine(({ length }) => length > 0 && length <= MOST_INPUTS, `must hold 1 to ${MOST_INPUTS} requests`),
 );
 
 export const GEMINI_EMBEDDINGS: EmbeddingApi = {

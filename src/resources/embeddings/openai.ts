@@ -1,22 +1,27 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { unsupported } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asList, asObject, asObjects, asText } from "../../conversation/loose.ts";
-import { check, Reading } from "../../formats/reading.ts";
+import { check, Reading, someText } from "../../formats/reading.ts";
 import { asBase64, asNumbers, type EmbeddingApi, type EmbeddingRequest, type Input, MOST_INPUTS } from "./api.ts";
 
-const text = z.string().min(1);
-const tokens = z.array(z.int().nonnegative()).min(1);
-const single = z.union([text, tokens]);
+const tokens = z.array(z.int().check(z.nonnegative())).check(z.minLength(1));
+const single = z.union([someText, tokens]);
 
 const requestSchema = z.object({
-  model: z.string().min(1),
+  model: someText,
   input: z.union(
-    [single.transform((one) => [one]), z.array(single).min(1).max(MOST_INPUTS)],
+    [
+      z.pipe(
+        single,
+        z.transform((one) => [one]),
+      ),
+      z.array(single).check(z.minLength(1), z.maxLength(MOST_INPUTS)),
+    ],
     `expected a text, a list of tokens, or a list of 1 to ${MOST_INPUTS} of either, none of them empty`,
   ),
-  dimensions: z.int().min(1).nullish(),
-  encoding_format: z.enum(["float", "base64"]).nullish(),
+  dimensions: z.nullish(z.int().check(z.gte(1))),
+  encoding_format: z.nullish(z.enum(["float", "base64"])),
 });
 
 export const OPENAI_EMBEDDINGS: EmbeddingApi = {

@@ -1,5 +1,5 @@
 import type { FastifyInstance, HTTPMethods } from "fastify";
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { Key } from "../../accounts/key.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { admitFree } from "../../exchange/admit.ts";
@@ -11,12 +11,13 @@ import { dereference } from "../../state/references.ts";
 import type { Services } from "../services.ts";
 import { type KeyedCall, keyedRoute } from "./keyed-route.ts";
 
-const metadata = z
-  .record(z.string().max(64), z.string().max(512))
-  .refine((pairs) => Object.keys(pairs).length <= 16, "can hold 16 pairs at most")
-  .nullable();
-const items = z.array(anyObject).max(20, "can hold 20 items at most");
-const creation = z.object({ metadata: metadata.optional(), items: items.nullish() });
+const metadata = z.nullable(
+  z
+    .record(z.string().check(z.maxLength(64)), z.string().check(z.maxLength(512)))
+    .check(z.refine((pairs) => Object.keys(pairs).length <= 16, "can hold 16 pairs at most")),
+);
+const items = z.array(anyObject).check(z.maxLength(20, "can hold 20 items at most"));
+const creation = z.object({ metadata: z.optional(metadata), items: z.nullish(items) });
 const update = z.object({ metadata });
 const addition = z.object({ items });
 

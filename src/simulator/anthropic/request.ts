@@ -1,16 +1,16 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { type Call, header } from "../call.ts";
 import { type Flaw, parseShape } from "../refusal.ts";
-import { jsonObject, unchecked, variant } from "../shape.ts";
+import { jsonObject, openVariant, optionalText, preprocess, unchecked, variant } from "../shape.ts";
 import { type Model, modelFor } from "./models.ts";
 
-const marker = variant("ephemeral", { ttl: z.enum(["5m", "1h"]).optional(), ...unchecked("scope") });
-const cacheable = { cache_control: marker.nullish() };
-const toolId = z.string().regex(/^[a-zA-Z0-9_-]+$/);
+const marker = variant("ephemeral", { ttl: z.optional(z.enum(["5m", "1h"])), ...unchecked("scope") });
+const cacheable = { cache_control: z.nullish(marker) };
+const toolId = z.string().check(z.regex(/^[a-zA-Z0-9_-]+$/));
 
 const remote = [variant("url", { url: z.string() }), variant("file", { file_id: z.string() })] as const;
 const imageTypes = z.enum(["image/jpeg", "image/png", "image/gif", "image/webp"]);
-const text = variant("text", { text: z.string(), citations: z.array(jsonObject).nullish(), ...cacheable });
+const text = variant("text", { text: z.string(), citations: z.nullish(z.array(jsonObject)), ...cacheable });
 const image = variant("image", {
   source: z.discriminatedUnion("type", [variant("base64", { media_type: imageTypes, data: z.string() }), ...remote]),
   ...cacheable,
@@ -23,11 +23,11 @@ const document = variant("document", {
     variant("content", unchecked("content")),
     ...remote,
   ]),
-  citations: z.strictObject({ enabled: z.boolean().optional() }).nullish(),
+  citations: z.nullish(z.strictObject({ enabled: z.optional(z.boolean()) })),
   ...cacheable,
   ...unchecked("context title"),
 });
-const opaque = <const Type extends string>(...types: Type[]) => z.looseObject({ type: z.literal(types), ...cacheable });
+const opaque = <const Type extends string>(...types: Type[]) => openVariant(types, cacheable);
 const resultBlock = z.discriminatedUnion("type", [
   text,
   image,
@@ -39,25 +39,25 @@ const block = z.discriminatedUnion("type", [
   text,
   image,
   document,
-  variant("thinking", { thinking: z.string(), signature: z.string(), cache_control: z.null().optional() }),
-  variant("redacted_thinking", { data: z.string(), cache_control: z.null().optional() }),
+  variant("thinking", { thinking: z.string(), signature: z.string(), cache_control: z.optional(z.null()) }),
+  variant("redacted_thinking", { data: z.string(), cache_control: z.optional(z.null()) }),
   variant("tool_use", {
     id: toolId,
-    name: z.string().min(1),
+    name: z.string().check(z.minLength(1)),
     input: jsonObject,
     ...cacheable,
     ...unchecked("caller toolset_name"),
   }),
   variant("tool_result", {
     tool_use_id: toolId,
-    content: z.union([z.string(), z.array(resultBlock)]).optional(),
-    is_error: z.boolean().optional(),
-    status: z.string().nullish(),
+    content: z.optional(z.union([z.string(), z.array(resultBlock)])),
+    is_error: z.optional(z.boolean()),
+    status: optionalText,
     ...cacheable,
     ...unchecked("toolset_name"),
   }),
   variant("server_tool_use", {
-    id: z.string().regex(/^srvtoolu_[a-zA-Z0-9_]+$/),
+    id: z.string().check(z.regex(/^srvtoolu_[a-zA-Z0-9_]+$/)),
     name: z.string(),
     input: jsonObject,
     ...cacheable,
@@ -76,37 +76,37 @@ const block = z.discriminatedUnion("type", [
 ]);
 
 /** A string stands for one text block. */
-const blocksOf = <T extends z.ZodType>(item: T) =>
-  z.preprocess(
+const blocksOf = <T extends z.ZodMiniType>(item: T) =>
+  preprocess(
     (value) => (typeof value === "string" ? [value && { type: "text", text: value }].filter(Boolean) : value),
     z.array(item),
   );
 
-const toolFields = { ...cacheable, defer_loading: z.boolean().optional(), strict: z.boolean().optional() };
+const toolFields = { ...cacheable, defer_loading: z.optional(z.boolean()), strict: z.optional(z.boolean()) };
 const customTool = z.strictObject({
-  type: z.literal("custom").nullish(),
-  name: z.string().regex(/^[a-zA-Z0-9_-]{1,128}$/),
-  description: z.string().optional(),
+  type: z.nullish(z.literal("custom")),
+  name: z.string().check(z.regex(/^[a-zA-Z0-9_-]{1,128}$/)),
+  description: z.optional(z.string()),
   input_schema: z.looseObject({ type: z.literal("object") }),
-  input_examples: z.array(jsonObject).optional(),
+  input_examples: z.optional(z.array(jsonObject)),
   ...toolFields,
   ...unchecked("allowed_callers eager_input_streaming"),
 });
 const hostedTool = z.looseObject({
-  type: z.string().regex(/_\d{8}$|^tool_search_tool_|toolset/),
-  name: z.string().optional(),
+  type: z.string().check(z.regex(/_\d{8}$|^tool_search_tool_|toolset/)),
+  name: z.optional(z.string()),
   ...toolFields,
 });
 
-const serial = { disable_parallel_tool_use: z.boolean().optional() };
+const serial = { disable_parallel_tool_use: z.optional(z.boolean()) };
 const shown = {
-  display: z.enum(["summarized", "omitted", "updates", "titles"]).nullish(),
-  block_binding: z.strictObject({ prefix_mismatch_behavior: z.enum(["error", "drop_block"]).nullish() }).nullish(),
+  display: z.nullish(z.enum(["summarized", "omitted", "updates", "titles"])),
+  block_binding: z.nullish(z.strictObject({ prefix_mismatch_behavior: z.nullish(z.enum(["error", "drop_block"])) })),
 };
-const outputFormat = variant("json_schema", { schema: jsonObject }).nullish();
+const outputFormat = z.nullish(variant("json_schema", { schema: jsonObject }));
 
 const countable = z.strictObject({
-  model: z.string().min(1),
+  model: z.string().check(z.minLength(1)),
   messages: z
     .array(
       z.strictObject({
@@ -115,43 +115,43 @@ const countable = z.strictObject({
         ...unchecked("clear_at output_config"),
       }),
     )
-    .max(100_000),
-  system: blocksOf(text).default([]),
-  tools: z.array(z.union([customTool, hostedTool])).default([]),
-  tool_choice: z
-    .discriminatedUnion("type", [
+    .check(z.maxLength(100_000)),
+  system: z._default(blocksOf(text), []),
+  tools: z._default(z.array(z.union([customTool, hostedTool])), []),
+  tool_choice: z.optional(
+    z.discriminatedUnion("type", [
       variant(["auto", "any"], serial),
       variant("tool", { name: z.string(), ...serial }),
       variant("none", {}),
-    ])
-    .optional(),
-  thinking: z
-    .discriminatedUnion("type", [
-      variant("enabled", { budget_tokens: z.int().min(1024), ...shown }),
+    ]),
+  ),
+  thinking: z.optional(
+    z.discriminatedUnion("type", [
+      variant("enabled", { budget_tokens: z.int().check(z.gte(1024)), ...shown }),
       variant("adaptive", shown),
       variant(["disabled", "between_tools"], {}),
-    ])
-    .optional(),
-  output_config: z
-    .strictObject({
-      effort: z.enum(["low", "medium", "high", "xhigh", "max"]).nullish(),
+    ]),
+  ),
+  output_config: z.optional(
+    z.strictObject({
+      effort: z.nullish(z.enum(["low", "medium", "high", "xhigh", "max"])),
       format: outputFormat,
       ...unchecked("task_budget"),
-    })
-    .optional(),
+    }),
+  ),
   output_format: outputFormat,
   ...cacheable,
   ...unchecked("speed context_management mcp_servers compaction"),
 });
-const creatable = countable.extend({
-  max_tokens: z.int().min(0),
-  stream: z.boolean().optional(),
-  stop_sequences: z.array(z.string()).optional(),
-  temperature: z.number().min(0).max(1).optional(),
-  top_p: z.number().min(0).max(1).optional(),
-  top_k: z.int().min(0).optional(),
-  metadata: z.strictObject({ user_id: z.string().max(512).nullish() }).optional(),
-  service_tier: z.enum(["auto", "standard_only"]).optional(),
+const creatable = z.extend(countable, {
+  max_tokens: z.int().check(z.gte(0)),
+  stream: z.optional(z.boolean()),
+  stop_sequences: z.optional(z.array(z.string())),
+  temperature: z.optional(z.number().check(z.gte(0), z.lte(1))),
+  top_p: z.optional(z.number().check(z.gte(0), z.lte(1))),
+  top_k: z.optional(z.int().check(z.gte(0))),
+  metadata: z.optional(z.strictObject({ user_id: z.nullish(z.string().check(z.maxLength(512))) })),
+  service_tier: z.optional(z.enum(["auto", "standard_only"])),
   ...unchecked(`container diagnostics inference_geo billing_policy fallback_credit_token fallbacks resumption
     server_timeout_minutes thread`),
 });

@@ -1,5 +1,5 @@
 import { text } from "node:stream/consumers";
-import * as z from "zod";
+import * as z from "zod/mini";
 import { type Answer, type Call, header, type Route, World } from "../call.ts";
 import { embed } from "../embedding.ts";
 import { files, filesOf, findFile, type StoredFile } from "../files.ts";
@@ -49,7 +49,7 @@ function remove(shelf: { delete(name: string): boolean }, name: string): Answer 
   return { json: {} };
 }
 
-const dimensions = { outputDimensionality: z.int().min(1).max(3072), ...unchecked("taskType title") };
+const dimensions = { outputDimensionality: z.int().check(z.gte(1), z.lte(3072)), ...unchecked("taskType title") };
 const embedBody = proto({ model: z.string(), content, ...dimensions, embedContentConfig: proto(dimensions) });
 
 function embedding({ content, outputDimensionality, embedContentConfig }: z.infer<typeof embedBody>) {
@@ -139,7 +139,7 @@ function namedFile(call: Call): StoredFile {
 const cacheBody = proto({
   ...promptFields,
   displayName: z.string(),
-  ttl: z.string().regex(/^\d{1,9}(\.\d+)?s$/),
+  ttl: z.string().check(z.regex(/^\d{1,9}(\.\d+)?s$/)),
   expireTime: z.string(),
 });
 const namedCache = (call: Call) => findCache(call, String(call.captured[0])).description;

@@ -1,15 +1,19 @@
-import * as z from "zod";
-import { jsonObject, unchecked } from "../shape.ts";
+import * as z from "zod/mini";
+import { REPORTING } from "../refusal.ts";
+import { jsonObject, preprocess, unchecked } from "../shape.ts";
 import { isObject, type JsonObject, list } from "../values.ts";
 
 /** Protobuf JSON: names in either case, null for absent, one item for a list, numbers as strings, enums in any case. */
-export function proto<Shape extends z.ZodRawShape>(shape: Shape) {
+export function proto<Shape extends z.core.$ZodShape>(shape: Shape) {
   const camel = (name: string) => name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
-  return z.preprocess((value) => {
-    if (!isObject(value) || isCanonical(value)) return value;
-    const present = Object.entries(value).filter(([, field]) => field !== null);
-    return Object.fromEntries(present.map(([name, field]) => [camel(name) in shape ? camel(name) : name, field]));
-  }, z.strictObject(shape).partial());
+  return preprocess(
+    (value) => {
+      if (!isObject(value) || isCanonical(value)) return value;
+      const present = Object.entries(value).filter(([, field]) => field !== null);
+      return Object.fromEntries(present.map(([name, field]) => [camel(name) in shape ? camel(name) : name, field]));
+    },
+    z.partial(z.strictObject(shape)),
+  );
 }
 
 function isCanonical(message: JsonObject): boolean {
@@ -17,11 +21,11 @@ function isCanonical(message: JsonObject): boolean {
   return true;
 }
 
-export const repeated = <T extends z.ZodType>(item: T) => z.preprocess((value) => list(value), z.array(item));
+export const repeated = <T extends z.ZodMiniType>(item: T) => preprocess((value) => list(value), z.array(item));
 const numeric = (range = z.number()) =>
-  z.preprocess((value) => (typeof value === "string" ? Number(value) : value), range);
+  preprocess((value) => (typeof value === "string" ? Number(value) : value), range);
 const named = <const Name extends string>(...names: Name[]) =>
-  z.preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(names));
+  preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(names));
 
 interface OpenApiSchema {
   type?: string;
@@ -32,10 +36,11 @@ interface OpenApiSchema {
   properties?: Record<string, OpenApiSchema>;
 }
 
-const openApiSchema: z.ZodType<OpenApiSchema> = z.lazy(() =>
+const openApiSchema: z.ZodMiniType<OpenApiSchema> = z.lazy(() =>
   proto({
-    type: named("STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "NULL", "TYPE_UNSPECIFIED").transform(
-      (type) => type.toLowerCase(),
+    type: z.pipe(
+      named("STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "NULL", "TYPE_UNSPECIFIED"),
+      z.transform((type) => type.toLowerCase()),
     ),
     enum: z.array(z.string()),
     required: repeated(z.string()),
@@ -48,11 +53,14 @@ const openApiSchema: z.ZodType<OpenApiSchema> = z.lazy(() =>
 );
 
 /** Zod compiles no schema that holds a recursive one, so this one is parsed apart. */
-const anySchema = z.unknown().transform((value, context): OpenApiSchema => {
-  const result = openApiSchema.safeParse(value, { reportInput: true });
-  for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
-  return result.data ?? z.NEVER;
-});
+const anySchema = z.pipe(
+  z.unknown(),
+  z.transform((value, context): OpenApiSchema => {
+    const result = openApiSchema.safeParse(value, REPORTING);
+    for (const issue of result.error?.issues ?? []) context.issues.push({ ...issue } as z.core.$ZodRawIssue);
+    return result.data ?? z.NEVER;
+  }),
+);
 
 const media = {
   inlineData: proto({ mimeType: z.string(), data: z.string(), displayName: z.string() }),
@@ -74,7 +82,7 @@ const part = proto({
   ...unchecked(`executableCode codeExecutionResult toolCall toolResponse mediaResolution audioTranscription videoMetadata partMetadata
     mediaProcessing speechMetadata documentMetadata spreadsheetMetadata audioMetadata imageMetadata`),
 });
-export const content = proto({ role: z.string().toLowerCase(), parts: repeated(part) });
+export const content = proto({ role: z.string().check(z.toLowerCase()), parts: repeated(part) });
 
 const declaration = proto({
   name: z.string(),
@@ -108,15 +116,15 @@ export const promptFields = {
 };
 
 export const generationConfig = proto({
-  temperature: numeric(z.number().min(0).max(2)),
-  topP: numeric(z.number().min(0).max(1)),
+  temperature: numeric(z.number().check(z.gte(0), z.lte(2))),
+  topP: numeric(z.number().check(z.gte(0), z.lte(1))),
   topK: numeric(),
   candidateCount: numeric(),
-  maxOutputTokens: numeric(z.number().min(1)),
+  maxOutputTokens: numeric(z.number().check(z.gte(1))),
   stopSequences: repeated(z.string()),
   presencePenalty: numeric(),
   frequencyPenalty: numeric(),
-  logprobs: numeric(z.number().min(0).max(20)),
+  logprobs: numeric(z.number().check(z.gte(0), z.lte(20))),
   responseMimeType: z.string(),
   responseSchema: anySchema,
   responseJsonSchema: z.unknown(),

@@ -1,8 +1,8 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { Call } from "../call.ts";
 import { type Prompt, turn } from "../plan.ts";
 import { parseShape } from "../refusal.ts";
-import { jsonObject, unchecked, variant } from "../shape.ts";
+import { jsonObject, openVariant, optionalFlag, unchecked, variant } from "../shape.ts";
 import { isObject, list, ofType, textOf } from "../values.ts";
 import { commonFields, type DeclaredSchema, nameUpTo, type Settings, schemaFormat, verbosity } from "./common.ts";
 import type { Dialect } from "./dialects.ts";
@@ -10,68 +10,64 @@ import { wording } from "./errors.ts";
 import { allEfforts, modelFor, unknownModel } from "./models.ts";
 
 // Below the top level, OpenAI's Chat route ignores fields that it does not know.
-const open = <const Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
-  variant(type, shape).loose();
 const part = z.discriminatedUnion("type", [
-  open("text", { text: z.string() }),
-  open("refusal", { refusal: z.string() }),
-  open("image_url", { image_url: z.looseObject({ url: z.string().regex(/^(data:image\/|https?:)/) }) }),
-  open("input_audio", { input_audio: z.looseObject({ data: z.string(), format: z.enum(["wav", "mp3"]) }) }),
-  open("file", { file: jsonObject }),
-  open("thinking", {}),
+  openVariant("text", { text: z.string() }),
+  openVariant("refusal", { refusal: z.string() }),
+  openVariant("image_url", { image_url: z.looseObject({ url: z.string().check(z.regex(/^(data:image\/|https?:)/)) }) }),
+  openVariant("input_audio", { input_audio: z.looseObject({ data: z.string(), format: z.enum(["wav", "mp3"]) }) }),
+  openVariant("file", { file: jsonObject }),
+  openVariant("thinking", {}),
 ]);
 const content = z.union([z.string(), z.array(part)]);
-const callId = z.string().min(1).max(64);
+const callId = z.string().check(z.minLength(1), z.maxLength(64));
 const toolCall = z.discriminatedUnion("type", [
-  open("function", { id: callId, function: z.looseObject({ name: nameUpTo(64), arguments: z.string() }) }),
-  open("custom", { id: callId, custom: z.looseObject({ name: z.string(), input: z.string() }) }),
+  openVariant("function", { id: callId, function: z.looseObject({ name: nameUpTo(64), arguments: z.string() }) }),
+  openVariant("custom", { id: callId, custom: z.looseObject({ name: z.string(), input: z.string() }) }),
 ]);
 const message = z.discriminatedUnion("role", [
   z.looseObject({ role: z.literal(["system", "developer", "user", "function"]), content }),
   z.looseObject({
     role: z.literal("assistant"),
-    content: content.nullish(),
-    tool_calls: z.array(toolCall).nullish(),
+    content: z.nullish(content),
+    tool_calls: z.nullish(z.array(toolCall)),
   }),
   z.looseObject({ role: z.literal("tool"), content, tool_call_id: callId }),
 ]);
 const tool = z.discriminatedUnion("type", [
-  open("function", {
-    function: z.looseObject({ name: nameUpTo(64), parameters: jsonObject.nullish(), strict: z.boolean().nullish() }),
+  openVariant("function", {
+    function: z.looseObject({ name: nameUpTo(64), parameters: z.nullish(jsonObject), strict: optionalFlag }),
   }),
-  open("custom", { custom: z.looseObject({ name: z.string() }) }),
+  openVariant("custom", { custom: z.looseObject({ name: z.string() }) }),
 ]);
 const named = z.object({ name: z.string() });
-const penalty = z.number().min(-2).max(2).nullish();
+const penalty = z.nullish(z.number().check(z.gte(-2), z.lte(2)));
 
 const schema = z.looseObject({
   ...commonFields,
-  messages: z.array(message).min(1),
-  tools: z.array(tool).max(128).nullish(),
-  tool_choice: z
-    .union([
+  messages: z.array(message).check(z.minLength(1)),
+  tools: z.nullish(z.array(tool).check(z.maxLength(128))),
+  tool_choice: z.nullish(
+    z.union([
       z.enum(["auto", "none", "required", "any"]),
       z.discriminatedUnion("type", [
         variant("function", { function: named }),
         variant("custom", { custom: named }),
         variant("allowed_tools", { allowed_tools: z.looseObject({ mode: z.enum(["auto", "required"]) }) }),
       ]),
-    ])
-    .nullish(),
-  response_format: z
-    .discriminatedUnion("type", [
+    ]),
+  ),
+  response_format: z.nullish(
+    z.discriminatedUnion("type", [
       variant(["text", "json_object"], {}),
       variant("json_schema", { json_schema: z.strictObject(schemaFormat) }),
-    ])
-    .nullish(),
-  reasoning_effort: z.enum(allEfforts).nullish(),
-  max_tokens: z.int().min(1).nullish(),
-  max_completion_tokens: z.int().min(1).nullish(),
-  stop: z.union([z.string(), z.array(z.string())]).nullish(),
-  stream_options: z
-    .strictObject({ include_usage: z.boolean().nullish(), ...unchecked("include_obfuscation") })
-    .nullish(),
-  n: z.int().min(1).nullish(),
+    ]),
+  ),
+  reasoning_effort: z.nullish(z.enum(allEfforts)),
+  max_tokens: z.nullish(z.int().check(z.gte(1))),
+  max_completion_tokens: z.nullish(z.int().check(z.gte(1))),
+  stop: z.nullish(z.union([z.string(), z.array(z.string())])),
+  stream_options: z.nullish(z.strictObject({ include_usage: optionalFlag, ...unchecked("include_obfuscation") })),
+  n: z.nullish(z.int().check(z.gte(1))),
   frequency_penalty: penalty,
   presence_penalty: penalty,
   verbosity,

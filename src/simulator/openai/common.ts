@@ -1,10 +1,10 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { Call } from "../call.ts";
 import { isUnknownFile } from "../files.ts";
 import { isOpenObject, optionalProperties, propertiesOf, subschemas } from "../json-schema.ts";
 import type { Prompt } from "../plan.ts";
 import { type Complaint, enforce, type Rules } from "../refusal.ts";
-import { jsonObject, unchecked } from "../shape.ts";
+import { jsonObject, optionalFlag, optionalText, unchecked } from "../shape.ts";
 import { isObject, type JsonObject, list } from "../values.ts";
 import { unsupported } from "./errors.ts";
 import type { Effort, Model } from "./models.ts";
@@ -12,33 +12,29 @@ import type { Effort, Model } from "./models.ts";
 /** What Chat and Responses have in common. */
 
 export const nameUpTo = (length: number) =>
-  z
-    .string()
-    .min(1)
-    .max(length)
-    .regex(/^[a-zA-Z0-9_-]+$/);
-export const verbosity = z.enum(["low", "medium", "high"]).nullish();
+  z.string().check(z.minLength(1), z.maxLength(length), z.regex(/^[a-zA-Z0-9_-]+$/));
+export const verbosity = z.nullish(z.enum(["low", "medium", "high"]));
 export const schemaFormat = {
   name: nameUpTo(64),
   schema: jsonObject,
-  strict: z.boolean().nullish(),
+  strict: optionalFlag,
   ...unchecked("description"),
 };
 
 export const commonFields = {
-  model: z.string().min(1),
-  stream: z.boolean().nullish(),
-  store: z.boolean().nullish(),
-  temperature: z.number().min(0).max(2).nullish(),
-  top_p: z.number().min(0).max(1).nullish(),
-  top_logprobs: z.int().min(0).max(20).nullish(),
-  parallel_tool_calls: z.boolean().nullish(),
-  metadata: z.record(z.string().max(64), z.string().max(512)).nullish(),
-  safety_identifier: z.string().max(128).nullish(),
-  user: z.string().nullish(),
-  prompt_cache_key: z.string().max(64).nullish(),
-  prompt_cache_retention: z.enum(["in_memory", "in-memory", "24h"]).nullish(),
-  prompt_cache_options: jsonObject.nullish(),
+  model: z.string().check(z.minLength(1)),
+  stream: optionalFlag,
+  store: optionalFlag,
+  temperature: z.nullish(z.number().check(z.gte(0), z.lte(2))),
+  top_p: z.nullish(z.number().check(z.gte(0), z.lte(1))),
+  top_logprobs: z.nullish(z.int().check(z.gte(0), z.lte(20))),
+  parallel_tool_calls: optionalFlag,
+  metadata: z.nullish(z.record(z.string().check(z.maxLength(64)), z.string().check(z.maxLength(512)))),
+  safety_identifier: z.nullish(z.string().check(z.maxLength(128))),
+  user: optionalText,
+  prompt_cache_key: z.nullish(z.string().check(z.maxLength(64))),
+  prompt_cache_retention: z.nullish(z.enum(["in_memory", "in-memory", "24h"])),
+  prompt_cache_options: z.nullish(jsonObject),
   ...unchecked("service_tier moderation"),
 };
 
@@ -51,7 +47,7 @@ export interface DeclaredSchema {
 }
 
 export interface Settings {
-  body: z.infer<z.ZodObject<typeof commonFields>> & JsonObject;
+  body: z.infer<z.ZodMiniObject<typeof commonFields>> & JsonObject;
   model: Model;
   prompt: Prompt;
   effort?: Effort | null;

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { type Answer, bearer, type Call, header, type Vendor } from "../call.ts";
 import { embed } from "../embedding.ts";
 import { files, filesOf, findFile, readMultipart, type StoredFile } from "../files.ts";
@@ -44,12 +44,18 @@ export const openai: Vendor = {
 
 const page = (data: unknown[]): Answer => ({ json: { object: "list", data, has_more: false } });
 
-const embeddable = z.union([z.string().min(1), z.array(z.int()).min(1)]);
+const embeddable = z.union([z.string().check(z.minLength(1)), z.array(z.int()).check(z.minLength(1))]);
 const embeddingsBody = z.strictObject({
   model: z.string(),
-  input: z.union([embeddable.transform((one) => [one]), z.array(embeddable).min(1).max(2048)]),
-  dimensions: z.int().min(1).max(3072).optional(),
-  encoding_format: z.enum(["float", "base64"]).optional(),
+  input: z.union([
+    z.pipe(
+      embeddable,
+      z.transform((one) => [one]),
+    ),
+    z.array(embeddable).check(z.minLength(1), z.maxLength(2048)),
+  ]),
+  dimensions: z.optional(z.int().check(z.gte(1), z.lte(3072))),
+  encoding_format: z.optional(z.enum(["float", "base64"])),
   ...unchecked("user"),
 });
 

@@ -1,26 +1,31 @@
-import * as z from "zod";
-import { jsonObject, unchecked, variant } from "../shape.ts";
+import * as z from "zod/mini";
+import {
+  anything,
+  jsonObject,
+  openVariant,
+  optionalFlag,
+  optionalText,
+  preprocess,
+  unchecked,
+  variant,
+} from "../shape.ts";
 import { isObject } from "../values.ts";
 import { commonFields, nameUpTo, schemaFormat, verbosity } from "./common.ts";
 import { allEfforts } from "./models.ts";
 
 const breakpoint = unchecked("prompt_cache_breakpoint");
-const fileId = z.string().nullish();
 const inputParts = [
   variant("input_text", { text: z.string(), ...breakpoint }),
   variant("input_image", {
-    image_url: z
-      .string()
-      .regex(/^(data:image\/|https?:)/)
-      .nullish(),
-    file_id: fileId,
+    image_url: z.nullish(z.string().check(z.regex(/^(data:image\/|https?:)/))),
+    file_id: optionalText,
     ...breakpoint,
     ...unchecked("detail"),
   }),
   variant("input_file", {
-    file_id: fileId,
-    file_data: z.string().nullish(),
-    filename: z.string().nullish(),
+    file_id: optionalText,
+    file_data: optionalText,
+    filename: optionalText,
     ...breakpoint,
     ...unchecked("detail file_url"),
   }),
@@ -33,15 +38,15 @@ const part = z.discriminatedUnion("type", [
 
 const toolFields = {
   name: nameUpTo(128),
-  defer_loading: z.boolean().nullish(),
-  async: z.boolean().nullish(),
+  defer_loading: optionalFlag,
+  async: optionalFlag,
   ...unchecked("description allowed_callers"),
 };
 const callable = [
   variant("function", {
     ...toolFields,
-    parameters: jsonObject.nullish(),
-    strict: z.boolean().nullish(),
+    parameters: z.nullish(jsonObject),
+    strict: optionalFlag,
     ...unchecked("output_schema"),
   }),
   variant("custom", { ...toolFields, ...unchecked("format") }),
@@ -57,27 +62,24 @@ const tool = z.discriminatedUnion("type", [
     ["web_search", "web_search_2025_08_26", "web_search_preview", "web_search_preview_2025_03_11"],
     unchecked("external_web_access filters image_settings search_content_types search_context_size user_location"),
   ),
-  variant(
+  openVariant(
     ["file_search", "computer", "computer_use_preview", "mcp", "code_interpreter", "image_generation", "clock"],
     {},
-  ).loose(),
-  variant(
-    ["local_shell", "shell", "apply_patch", "tool_search", "programmatic_tool_calling", "video_read"],
-    {},
-  ).loose(),
+  ),
+  openVariant(["local_shell", "shell", "apply_patch", "tool_search", "programmatic_tool_calling", "video_read"], {}),
 ]);
 
 const identified = {
-  id: z.string().max(64).nullish(),
+  id: z.nullish(z.string().check(z.maxLength(64))),
   ...unchecked("status internal_chat_message_metadata_passthrough"),
 };
-const callId = z.string().min(1).max(64);
+const callId = z.string().check(z.minLength(1), z.maxLength(64));
 const callFields = {
   ...identified,
   call_id: callId,
   name: nameUpTo(128),
-  namespace: z.string().nullish(),
-  async: z.boolean().nullish(),
+  namespace: optionalText,
+  async: optionalFlag,
   ...unchecked("caller"),
 };
 const hostedItems =
@@ -91,25 +93,25 @@ const typedItem = z.discriminatedUnion("type", [
     ...identified,
     role: z.enum(["user", "assistant", "system", "developer"]),
     content: z.union([z.string(), z.array(part)]),
-    phase: z.enum(["commentary", "final_answer"]).nullish(),
+    phase: z.nullish(z.enum(["commentary", "final_answer"])),
   }),
   variant("reasoning", {
     ...identified,
     summary: z.array(variant("summary_text", { text: z.string() })),
-    content: z.array(jsonObject).nullish(),
-    encrypted_content: z.string().nullish(),
+    content: z.nullish(z.array(jsonObject)),
+    encrypted_content: optionalText,
   }),
   variant("function_call", { ...callFields, arguments: z.string(), ...unchecked("parsed_arguments") }),
   variant("custom_tool_call", { ...callFields, input: z.string() }),
   variant(["function_call_output", "custom_tool_call_output"], {
     ...identified,
     call_id: callId,
-    output: z.union([z.string().max(10_485_760), z.array(z.discriminatedUnion("type", inputParts))]),
+    output: z.union([z.string().check(z.maxLength(10_485_760)), z.array(z.discriminatedUnion("type", inputParts))]),
     ...unchecked("caller name namespace"),
   }),
   variant(["additional_tools", "tool_search_output", "configuration_update"], {
     ...identified,
-    tools: z.array(tool).nullish(),
+    tools: z.nullish(z.array(tool)),
     ...unchecked("role call_id execution reasoning text"),
   }),
   variant("compaction", { ...identified, encrypted_content: z.string(), ...unchecked("created_by") }),
@@ -126,43 +128,45 @@ function withType(value: unknown): unknown {
   return Object.assign({}, value, { type: "role" in value || "content" in value ? "message" : "item_reference" });
 }
 
-export const items = z.array(z.preprocess(withType, typedItem));
+export const items = z.array(preprocess(withType, typedItem));
 
 export const responsesBody = z.strictObject({
   ...commonFields,
-  input: z
-    .preprocess((value) => (typeof value === "string" ? [{ role: "user", content: value }] : value), items)
-    .optional(),
-  instructions: z.string().nullish(),
-  previous_response_id: z.string().nullish(),
-  tools: z.array(tool).nullish(),
-  tool_choice: z
-    .union([
+  input: z.optional(
+    preprocess((value) => (typeof value === "string" ? [{ role: "user", content: value }] : value), items),
+  ),
+  instructions: optionalText,
+  previous_response_id: optionalText,
+  tools: z.nullish(z.array(tool)),
+  tool_choice: z.nullish(
+    z.union([
       z.enum(["auto", "none", "required"]),
-      z.looseObject({ type: z.string(), name: z.string().optional(), mode: z.enum(["auto", "required"]).optional() }),
-    ])
-    .nullish(),
-  text: z
-    .strictObject({
+      z.looseObject({ type: z.string(), name: z.optional(z.string()), mode: z.optional(z.enum(["auto", "required"])) }),
+    ]),
+  ),
+  text: z.nullish(
+    z.strictObject({
       verbosity,
-      format: z
-        .discriminatedUnion("type", [variant(["text", "json_object"], {}), variant("json_schema", schemaFormat)])
-        .nullish(),
-    })
-    .nullish(),
-  reasoning: z
-    .strictObject({
-      effort: z.enum(allEfforts).nullish(),
-      summary: z.enum(["auto", "concise", "detailed"]).nullish(),
+      format: z.nullish(
+        z.discriminatedUnion("type", [variant(["text", "json_object"], {}), variant("json_schema", schemaFormat)]),
+      ),
+    }),
+  ),
+  reasoning: z.nullish(
+    z.strictObject({
+      effort: z.nullish(z.enum(allEfforts)),
+      summary: z.nullish(z.enum(["auto", "concise", "detailed"])),
       ...unchecked("context experimental generate_summary mode"),
-    })
-    .nullish(),
-  max_output_tokens: z.int().min(16).nullish(),
-  include: z.array(z.string()).nullish(),
-  stream_options: z.strictObject(unchecked("include_obfuscation")).nullish(),
-  context_management: z.array(variant("compaction", { compact_threshold: z.int().min(1000).nullish() })).nullish(),
-  conversation: z.unknown().optional(),
-  prompt: z.unknown().optional(),
+    }),
+  ),
+  max_output_tokens: z.nullish(z.int().check(z.gte(16))),
+  include: z.nullish(z.array(z.string())),
+  stream_options: z.nullish(z.strictObject(unchecked("include_obfuscation"))),
+  context_management: z.nullish(
+    z.array(variant("compaction", { compact_threshold: z.nullish(z.int().check(z.gte(1000))) })),
+  ),
+  conversation: anything,
+  prompt: anything,
   ...unchecked(
     "access_programs background background_options client_metadata image max_tool_calls personality storage_routing truncation",
   ),

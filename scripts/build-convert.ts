@@ -1,5 +1,5 @@
 // Bundles `dragoman convert` alone, for a quick start, and the launcher that runs it: see src/cli/launch.ts.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
 /**
@@ -35,27 +35,29 @@ const onFirstCall: Plugin = {
 };
 
 export async function buildConvert(outdir: string, shared: BuildOptions): Promise<void> {
-  await build({
-    ...shared,
+  const common = { ...shared, outdir, format: "cjs", outExtension: { ".js": ".cjs" } } satisfies BuildOptions;
+  const { metafile } = await build({
+    ...common,
     entryPoints: ["src/cli/convert-main.ts"],
-    outfile: join(outdir, "convert.cjs"),
-    format: "cjs",
+    // V8 takes old bytecode for any source of the same length, so each content needs a name of its own.
+    entryNames: "convert-[hash]",
     plugins: [onFirstCall],
     banner: { js: '(function (require) {"use strict";' },
     footer: { js: "})" },
+    // The command prints no stack traces.
+    minifyIdentifiers: true,
+    metafile: true,
   });
-  await build({
-    ...shared,
-    entryPoints: ["src/cli/launch.ts"],
-    outfile: join(outdir, "cli.cjs"),
-    format: "cjs",
-    external: ["./convert.cjs"],
-    plugins: [
-      {
-        name: "main",
-        setup: (bundler) =>
-          bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./main.js", external: true })),
-      },
-    ],
-  });
+  const [bundle = ""] = Object.keys(metafile.outputs);
+  const builtApart: Plugin = {
+    name: "built-apart",
+    setup(bundler) {
+      bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./main.js", external: true }));
+      bundler.onResolve({ filter: /^\.\/convert-main\.ts$/ }, () => ({
+        path: `./${basename(bundle)}`,
+        external: true,
+      }));
+    },
+  };
+  await build({ ...common, entryPoints: { cli: "src/cli/launch.ts" }, plugins: [builtApart] });
 }

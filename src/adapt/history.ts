@@ -1,7 +1,9 @@
 // Fits the order and roles of the turns. Each decision rests on a turn and its neighbours alone, so a history that
 // only grows is translated into one that only grows.
+
 import { unsupported } from "../conversation/errors.ts";
 import type { Format } from "../conversation/format.ts";
+import { mapSome } from "../conversation/map-some.ts";
 import type { Request } from "../conversation/request.ts";
 import {
   type FoundToolPart,
@@ -19,7 +21,7 @@ import { pairResults } from "./pairing.ts";
 export function fitHistory(request: Request, clientFormat: Format, fitting: Fitting): Request {
   const { dialect } = fitting.target;
   let turns = pairResults(request.turns, dialect).map((turn) => fitContent(turn, fitting));
-  if (dialect.strictTurns) turns = turns.flatMap((turn) => withoutBlanks(turn, fitting) ?? []);
+  if (dialect.strictTurns) turns = mapSome(turns, (turn) => withoutBlanks(turn, fitting));
   turns = placeSystemTurns(turns, fitting);
   if (dialect.strictTurns) turns = openWithUser(mergeNeighbours(turns), fitting);
   return { ...request, turns: fitFinalTurn(turns, clientFormat, fitting) };

@@ -3,6 +3,7 @@ import { isCarrier } from "../../conversation/carrier.ts";
 import { invalidRequest } from "../../conversation/errors.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import {
   type AssistantTurn,
   type CallPart,
@@ -96,7 +97,7 @@ const audioBlock = z.object({ input_audio: z.object({ data: anyText, format: any
 
 function readContent(content: string | JsonObject[] | null | undefined, path: string, reading: Reading) {
   if (typeof content === "string") return [textPart(content)] as (TextPart | MediaPart)[];
-  return content?.flatMap((block, index) => readBlock(block, `${path}.content[${index}]`, reading) ?? []) ?? [];
+  return mapSome(content ?? [], (block, index) => readBlock(block, `${path}.content[${index}]`, reading));
 }
 
 function readBlock(block: JsonObject, path: string, reading: Reading): TextPart | MediaPart | undefined {

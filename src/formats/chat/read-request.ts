@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../../conversation/json.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import type { ClientRequest, Reasoning, Tool, ToolChoice, ToolName } from "../../conversation/request.ts";
 import {
   effort,
@@ -95,7 +96,7 @@ export function readRequest(body: JsonObject): ClientRequest {
     model: fields.model,
     stream: fields.stream ?? false,
     turns: readMessages(fields.messages, reading),
-    tools: fields.tools?.flatMap((tool, index) => readTool(tool, `tools[${index}]`, reading) ?? []) ?? [],
+    tools: mapSome(fields.tools ?? [], (tool, index) => readTool(tool, `tools[${index}]`, reading)),
     webSearch: search ? { location: readLocation(search.user_location?.approximate) } : undefined,
     settings,
   });

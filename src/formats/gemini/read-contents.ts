@@ -3,6 +3,7 @@ import { invalidRequest } from "../../conversation/errors.ts";
 import { idByPosition } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asText } from "../../conversation/loose.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import {
   type AssistantPart,
   assistantTurnOf,
@@ -73,7 +74,7 @@ export class Contents {
       part.functionResponse ? this.readResult(part.functionResponse, at) : this.readInput(part, at);
     this.turns.push({
       role: "user",
-      parts: parts.flatMap((part, index) => read(part, `${path}.parts[${index}]`) ?? []),
+      parts: mapSome(parts, (part, index) => read(part, `${path}.parts[${index}]`)),
     });
   }
 
@@ -103,8 +104,7 @@ export class Contents {
 
     const [only, second] = Object.keys(response ?? {});
     const value = !second && (only === "output" || only === "error") ? response?.[only] : (response ?? {});
-    const media =
-      parts?.flatMap((part, index) => this.readInput(camelCased(part), `${path}.parts[${index}]`) ?? []) ?? [];
+    const media = mapSome(parts ?? [], (part, index) => this.readInput(camelCased(part), `${path}.parts[${index}]`));
     const text = textPart(typeof value === "string" ? value : stringifyJson(value));
     return {
       type: "result",

@@ -3,6 +3,7 @@ import { isCarrier } from "../../conversation/carrier.ts";
 import { isMinted } from "../../conversation/ids.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asObjects, asText } from "../../conversation/loose.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import type { ClientRequest } from "../../conversation/request.ts";
 import type { Turn } from "../../conversation/turns.ts";
 import type { Mending } from "../codec.ts";
@@ -25,7 +26,7 @@ export function mend(request: ClientRequest, target: Target, mending: Mending): 
   if (request.translatedHistory || dropUnsigned || callIds.size || dropReasoning) {
     changes.messages = asObjects(body.messages).flatMap((message) => {
       if (!Array.isArray(message.content)) return message;
-      const content = asObjects(message.content).flatMap((block) => mendBlock(block, mending, dropUnsigned) ?? []);
+      const content = mapSome(asObjects(message.content), (block) => mendBlock(block, mending, dropUnsigned));
       return content.length ? { ...message, content } : [];
     });
   }

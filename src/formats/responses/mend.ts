@@ -3,6 +3,7 @@ import { isCarrier } from "../../conversation/carrier.ts";
 import { isMinted } from "../../conversation/ids.ts";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asList, asObjects, asText } from "../../conversation/loose.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import type { ClientRequest } from "../../conversation/request.ts";
 import type { Mending } from "../codec.ts";
 import { mendSettings } from "../patching.ts";
@@ -20,9 +21,7 @@ export function mend(request: ClientRequest, target: Target, mending: Mending): 
   const hasStrangers = target.traits.vendor === "openai" && items.some(isFromCompatibleServer);
   if (hasStrangers) mending.adjustments.recovery("history", "another server's reasoning and ids left out");
   if (items.length && (request.translatedHistory || hasStrangers || callIds.size || dropReasoning)) {
-    changes.input = items.flatMap(
-      (item) => mendItem(item, mending, hasStrangers && isFromCompatibleServer(item)) ?? [],
-    );
+    changes.input = mapSome(items, (item) => mendItem(item, mending, hasStrangers && isFromCompatibleServer(item)));
   }
   return changes;
 }

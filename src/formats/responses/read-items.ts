@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { isMinted } from "../../conversation/ids.ts";
 import { type JsonObject, stringifyJson } from "../../conversation/json.ts";
 import { asObject, asObjects, asText } from "../../conversation/loose.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import {
   type AssistantPart,
   assistantTurnOf,
@@ -159,7 +160,7 @@ export class InputItems {
 
   private readContent(content: string | JsonObject[], path: string): (TextPart | MediaPart)[] {
     if (typeof content === "string") return [textPart(content)];
-    return content.flatMap((block, index) => this.readBlock(block, `${path}[${index}]`) ?? []);
+    return mapSome(content, (block, index) => this.readBlock(block, `${path}[${index}]`));
   }
 
   private readBlock(block: JsonObject, path: string): TextPart | MediaPart | undefined {

@@ -1,7 +1,7 @@
 import type { Usage } from "../plan.ts";
 import { enforce, type Rules } from "../refusal.ts";
 import { type Prefix, prefixes } from "../tokens.ts";
-import type { Marker, Request } from "./request.ts";
+import type { Request } from "./request.ts";
 
 const lookBack = 20;
 const lifetimes = { "5m": 5 * 60_000, "1h": 60 * 60_000 };
@@ -54,18 +54,15 @@ export function markPrompt(request: Request): MarkedPrompt {
 
 /** The prompt's breakpoints, unless its markers are refused. */
 export function checkBreakpoints({ body, blocks }: Request): Breakpoint[] {
-  const markers: (Marker | null | undefined)[][] = [
-    ...headOf(body).map((part) => [part.cache_control]),
-    ...blocks.map(({ block }) => {
-      const inner = block.type === "tool_result" && Array.isArray(block.content) ? block.content : [];
-      return [...inner, block].map((part) => part.cache_control);
-    }),
-  ];
-  const breakpoints = markers.flatMap((here, position) =>
-    here.flatMap((marker): Breakpoint[] => (marker ? [{ position, ttl: marker.ttl ?? "5m" }] : [])),
-  );
+  const breakpoints: Breakpoint[] = [];
+  const segments = [...headOf(body), ...blocks.map(({ block }) => block)];
+  segments.forEach((segment, position) => {
+    const inner = segment.type === "tool_result" && Array.isArray(segment.content) ? segment.content : [];
+    for (const { cache_control: marker } of [...inner, segment])
+      if (marker) breakpoints.push({ position, ttl: marker.ttl ?? "5m" });
+  });
   if (body.cache_control)
-    breakpoints.push({ position: markers.length - 1, ttl: body.cache_control.ttl ?? "5m", automatic: true });
+    breakpoints.push({ position: segments.length - 1, ttl: body.cache_control.ttl ?? "5m", automatic: true });
   enforce(rules, [breakpoints]);
   return breakpoints;
 }

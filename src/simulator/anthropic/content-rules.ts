@@ -51,9 +51,8 @@ const historyRules: Rules<Request> = {
       "messages: final assistant content cannot end with trailing whitespace"
     );
   },
-  "call ids are unique": ({ runs }) =>
-    firstRepeated(runs.flatMap(({ blocks }) => ofType(blocks, "tool_use").map(({ id }) => id))) &&
-    "messages: `tool_use` ids must be unique",
+  "call ids are unique": ({ blocks }) =>
+    firstRepeated(callIds(blocks.map(({ block }) => block))) && "messages: `tool_use` ids must be unique",
   "there are not too many images": ({ blocks, model }) => {
     const limit = model.window > 200_000 ? 600 : 100;
     return (
@@ -66,10 +65,20 @@ const historyRules: Rules<Request> = {
     "Citations cannot be enabled when an output format is set.",
 };
 
-const callIds = (run?: Run) => ofType(run?.blocks ?? [], "tool_use").map(({ id }) => id);
+const callIds = (blocks: ContentBlock[] = []) => ofType(blocks, "tool_use").map(({ id }) => id);
 const resultIds = (blocks: ContentBlock[]) => ofType(blocks, "tool_result").map(({ tool_use_id }) => tool_use_id);
 
-const runRules: Rules<Run & { before?: Run; after?: Run; request: Request; running: string[] }> = {
+interface PlacedRun extends Run {
+  before?: Run;
+  after?: Run;
+  request: Request;
+  /** The ids of calls whose tools go on running. */
+  running: Set<string>;
+  /** The ids of server calls that have a result, in any run. */
+  resolved: Set<unknown>;
+}
+
+const runRules: Rules<PlacedRun> = {
   "the model takes system messages": ({ role, path, request }) =>
     role === "system" &&
     !request.model.systemMessages &&
@@ -83,35 +92,35 @@ const runRules: Rules<Run & { before?: Run; after?: Run; request: Request; runni
     blocks.some(({ type }) => !/^(text|tool_addition|tool_removal)$/.test(type)) &&
     `${path}: role 'system' only supports text content`,
   "calls are answered first thing in the next message": (run) => {
+    const calls = callIds(run.blocks);
+    if (calls.length === 0) return;
     const next = run.after?.blocks ?? [];
     const firstOther = next.findIndex(({ type }) => type !== "tool_result");
-    const answered = resultIds(firstOther < 0 ? next : next.slice(0, firstOther));
-    const open = callIds(run)
-      .filter((id) => !answered.includes(id))
-      .join(", ");
+    const answered = new Set(resultIds(firstOther < 0 ? next : next.slice(0, firstOther)));
+    const open = calls.filter((id) => !answered.has(id)).join(", ");
     return (
       open &&
       `${run.path}: \`tool_use\` ids were found without \`tool_result\` blocks immediately after: ${open}. Each \`tool_use\` block must have a corresponding \`tool_result\` block in the next message.`
     );
   },
   "a result answers a call in the previous message": ({ path, blocks, before, running }) => {
-    const known = [...callIds(before), ...running];
-    const stray = resultIds(blocks).find((id) => !known.includes(id));
+    const results = resultIds(blocks);
+    if (results.length === 0) return;
+    const asked = new Set(callIds(before?.blocks));
+    const stray = results.find((id) => !asked.has(id) && !running.has(id));
     return (
       stray &&
       `${path}: unexpected \`tool_use_id\` found in \`tool_result\` blocks: ${stray}. Each \`tool_result\` block must have a corresponding \`tool_use\` block in the previous message.`
     );
   },
   "a call has one result": ({ path, blocks, running }) => {
-    const id = firstRepeated(resultIds(blocks).filter((each) => !running.includes(each)));
+    const id = firstRepeated(resultIds(blocks).filter((each) => !running.has(each)));
     return (
       id && `${path}: each tool_use must have a single result. Found multiple \`tool_result\` blocks with id: ${id}`
     );
   },
-  "only results follow an unresolved server call": ({ path, blocks, after, request }) => {
-    const open = ofType(blocks, "server_tool_use").find(
-      ({ id }) => !request.blocks.some(({ block }) => "tool_use_id" in block && block.tool_use_id === id),
-    );
+  "only results follow an unresolved server call": ({ path, blocks, after, resolved }) => {
+    const open = ofType(blocks, "server_tool_use").find(({ id }) => !resolved.has(id));
     return (
       open &&
       after?.blocks.some(({ type }) => type !== "tool_result") &&
@@ -175,26 +184,29 @@ const blockRules: Rules<{ block: ContentBlock; role: string; path: string; reque
 
 export function checkContent(request: Request): void {
   const { runs, blocks, body } = request;
+  const placed = body.system.map((block: ContentBlock, at) => ({
+    block,
+    role: "system",
+    path: `system.${at}`,
+    request,
+  }));
   const waits = body.tools.some(({ type }) => type === "wait_20261101");
-  const results = waits ? runs.flatMap((run) => ofType(run.blocks, "tool_result")) : [];
-  const running = resultIds(results.filter(({ status }) => status === "running"));
-  const nested = blocks.flatMap(({ block, role, path }) =>
-    block.type === "tool_result" && Array.isArray(block.content)
-      ? ofType(block.content, "text", "image", "document").map((inner, at) => ({
-          block: inner,
-          role,
-          path: `${path}.content.${at}`,
-        }))
-      : [],
-  );
-  const system = body.system.map((block, at) => ({ block, role: "system", path: `system.${at}` }));
-  enforce(
-    blockRules,
-    [...system, ...blocks, ...nested].map(({ block, role, path }) => ({ block, role, path, request })),
-  );
+  const [running, resolved] = [new Set<string>(), new Set<unknown>()];
+  for (const { block, role, path } of blocks) {
+    placed.push({ block, role, path, request });
+    if (block.type !== "tool_result") {
+      if ("tool_use_id" in block) resolved.add(block.tool_use_id);
+      continue;
+    }
+    if (waits && block.status === "running") running.add(block.tool_use_id);
+    if (!Array.isArray(block.content)) continue;
+    for (const [at, inner] of ofType(block.content, "text", "image", "document").entries())
+      placed.push({ block: inner, role, path: `${path}.content.${at}`, request });
+  }
+  enforce(blockRules, placed);
   enforce(historyRules, [request]);
   enforce(
     runRules,
-    runs.map((run, at) => ({ before: runs[at - 1], after: runs[at + 1], request, running, ...run })),
+    runs.map((run, at) => ({ before: runs[at - 1], after: runs[at + 1], request, running, resolved, ...run })),
   );
 }

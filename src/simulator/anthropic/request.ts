@@ -78,7 +78,7 @@ const block = z.discriminatedUnion("type", [
 /** A string stands for one text block. */
 const blocksOf = <T extends z.ZodMiniType>(item: T) =>
   preprocess(
-    (value) => (typeof value === "string" ? [value && { type: "text", text: value }].filter(Boolean) : value),
+    (value) => (typeof value === "string" ? (value ? [{ type: "text", text: value }] : []) : value),
     z.array(item),
   );
 
@@ -160,7 +160,6 @@ export type Body = z.infer<typeof countable> & Partial<z.infer<typeof creatable>
 export type ContentBlock = z.infer<typeof block>;
 type Message = Body["messages"][number];
 export type CustomTool = z.infer<typeof customTool>;
-export type Marker = z.infer<typeof marker>;
 
 interface PlacedBlock {
   block: ContentBlock;
@@ -195,10 +194,14 @@ export function readRequest(call: Call, purpose: "create" | "count"): Request {
   const body: Body = parseShape(purpose === "create" ? creatable : countable, call.record.body, wording);
   const model = modelFor(body.model);
   const runs: Run[] = [];
+  const blocks: PlacedBlock[] = [];
   body.messages.forEach(({ role, content }, index) => {
-    const last = runs.at(-1);
-    if (last?.role === role) last.blocks.push(...content);
-    else runs.push({ role, path: `messages.${index}`, blocks: [...content] });
+    const path = `messages.${index}`;
+    if (runs.at(-1)?.role !== role) runs.push({ role, path, blocks: [] });
+    content.forEach((block, at) => {
+      runs.at(-1)?.blocks.push(block);
+      blocks.push({ block, role, path: `${path}.content.${at}` });
+    });
   });
   return {
     call,
@@ -206,14 +209,16 @@ export function readRequest(call: Call, purpose: "create" | "count"): Request {
     model,
     runs,
     betas: header(call, "anthropic-beta")?.match(/[^,\s]+/g) ?? [],
-    blocks: body.messages.flatMap(({ role, content }, m) =>
-      content.map((block, b) => ({ block, role, path: `messages.${m}.content.${b}` })),
-    ),
-    customTools: body.tools.filter((tool): tool is CustomTool => (tool.type ?? "custom") === "custom"),
+    blocks,
+    customTools: body.tools.filter(isCustom),
     outputSchema: (body.output_config?.format ?? body.output_format)?.schema,
     mode: body.thinking?.type ?? (model.thinksByDefault ? "adaptive" : "disabled"),
     forcesTool: body.tool_choice?.type === "any" || body.tool_choice?.type === "tool",
   };
+}
+
+export function isCustom(tool: Body["tools"][number]): tool is CustomTool {
+  return (tool.type ?? "custom") === "custom";
 }
 
 export function hasBeta({ betas, hasEveryBeta }: Request, name: string): boolean {

@@ -5,7 +5,7 @@ import { hasBeta, type Request } from "./request.ts";
 import { checkTools } from "./tool-rules.ts";
 
 const samplingFields = ["temperature", "top_p", "top_k"] as const;
-const betaFields = {
+const betaFields = Object.entries({
   context_management: ["context-management-", "compact-"],
   compaction: ["compact-"],
   mcp_servers: ["mcp-client-"],
@@ -14,7 +14,7 @@ const betaFields = {
   fallback_credit_token: ["fallback-credit-"],
   resumption: ["resumption-"],
   thread: ["message-threads-"],
-};
+});
 
 const envelopeRules: Rules<Request> = {
   "there is a message": ({ body }) => body.messages.length === 0 && "messages: at least one message is required",
@@ -28,15 +28,14 @@ const envelopeRules: Rules<Request> = {
   },
   "a beta field comes with its header": (request) => {
     const [field] =
-      Object.entries(betaFields).find(
-        ([name, betas]) => name in request.body && !betas.some((beta) => hasBeta(request, beta)),
-      ) ?? [];
+      betaFields.find(([name, betas]) => name in request.body && !betas.some((beta) => hasBeta(request, beta))) ?? [];
     return field && `${field}: Extra inputs are not permitted`;
   },
   "the body is at most 32 MB": ({ call }) =>
     call.record.raw.length > 32 * 2 ** 20 && { status: 413, message: "Request exceeds the maximum size" },
   "strings are valid Unicode": ({ call }) =>
-    /(?<!\\)(\\\\)*\\ud[89ab]\w\w(?!\\ud[c-f])/i.test(call.record.raw.includes("\\ud") ? call.record.raw : "") &&
+    /\\ud[89ab]/i.test(call.record.raw) &&
+    /(?<!\\)(\\\\)*\\ud[89ab]\w\w(?!\\ud[c-f])/i.test(call.record.raw) &&
     "The request body is not valid JSON: no low surrogate in string",
   "the output limit is within the model's": ({ body: { max_tokens = 0, model: id }, model }) =>
     max_tokens > model.maxOutput &&

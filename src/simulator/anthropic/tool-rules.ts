@@ -1,7 +1,7 @@
 import { isOpenObject, isRecursive, optionalProperties, propertiesOf, subschemas } from "../json-schema.ts";
 import { enforce, type Rules } from "../refusal.ts";
 import { firstRepeated, isObject, type JsonObject, list } from "../values.ts";
-import type { CustomTool, Request } from "./request.ts";
+import { type CustomTool, isCustom, type Request } from "./request.ts";
 
 const jsonTypes = /^(object|array|string|number|integer|boolean|null)$/;
 const formats = /^(date-time|time|date|duration|email|hostname|uri|ipv4|ipv6|uuid)$/;
@@ -29,6 +29,7 @@ const toolsetRules: Rules<Request> = {
     return forcesTool && tools.length === 0 && "tool_choice.any may only be specified while providing tools";
   },
   "strict schemas are few and simple": ({ customTools, outputSchema }) => {
+    if (customTools.length === 0 && !outputSchema) return;
     const strict = customTools.filter((tool) => tool.strict).map((tool) => tool.input_schema);
     const nodes = [...strict, outputSchema].flatMap((schema) => [...subschemas(schema)]);
     if (strict.length > 20)
@@ -88,10 +89,9 @@ const strictRules: Rules<{ node: JsonObject; root: JsonObject; path: string; req
 };
 
 export function checkTools(request: Request): void {
-  const tools = request.customTools.map((tool) => ({
-    ...tool,
-    path: `tools.${request.body.tools.indexOf(tool)}.custom`,
-  }));
+  const tools = request.body.tools.flatMap((tool, at) =>
+    isCustom(tool) ? { path: `tools.${at}.custom`, ...tool } : [],
+  );
   const checkStrict = (root: JsonObject, path: string) =>
     enforce(
       strictRules,

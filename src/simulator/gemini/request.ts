@@ -92,6 +92,7 @@ export function promptOf({ id, model, whole, config, steps, declarations }: Requ
   const forced = allowed.length === 1 ? { name: String(allowed[0]) } : "required";
   const asked =
     thinkingBudget === undefined ? thinkingLevel !== undefined || model.thinksByDefault : thinkingBudget !== 0;
+  const allowedNames = new Set(allowed);
   return {
     format: "gemini",
     model: id,
@@ -105,7 +106,7 @@ export function promptOf({ id, model, whole, config, steps, declarations }: Requ
     ),
     tools: declarations
       .map(({ name = "", parameters, parametersJsonSchema }) => ({ name, schema: parametersJsonSchema ?? parameters }))
-      .filter(({ name }) => allowed.length === 0 || allowed.includes(name)),
+      .filter(({ name }) => allowed.length === 0 || allowedNames.has(name)),
     toolChoice: mode === "ANY" ? forced : mode === "NONE" ? "none" : "auto",
     parallelCalls: true,
     webSearch: list(whole.tools).some((tool) => tool.googleSearch),

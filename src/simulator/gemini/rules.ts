@@ -87,8 +87,9 @@ const settingRules: Rules<Request> = {
       return "Function calling config is set without function_declarations.";
     if (allowed.length > 0 && mode !== "ANY" && mode !== "VALIDATED")
       return "Please set allowed_function_names only when function calling mode is ANY.";
+    const declared = new Set(declarations.map(({ name }) => name));
     return (
-      allowed.some((name) => !declarations.some((each) => each.name === name)) &&
+      allowed.some((name) => !declared.has(name)) &&
       "`allowed_function_names` should be a subset of the provided `function_declarations`."
     );
   },

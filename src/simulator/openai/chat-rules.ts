@@ -8,6 +8,8 @@ export interface PlacedMessage {
   message: ChatMessage;
   index: number;
   request: ChatRequest;
+  /** The ids of the calls in the latest message that is not a tool's. */
+  asked: Set<string>;
 }
 
 const partsOf = ({ content }: ChatMessage) => (Array.isArray(content) ? content : []);
@@ -106,6 +108,7 @@ const messageRules: Rules<PlacedMessage> = {
       param: `messages.[${index}].content`,
     },
   "calls are answered straight away": ({ message, index, request: { body } }) => {
+    if (callsOf(message).length === 0) return;
     const open = new Set(callsOf(message).map(({ id }) => id));
     for (let at = index + 1; open.size > 0 && body.messages[at]?.role === "tool"; at++)
       open.delete(String(body.messages[at]?.tool_call_id));
@@ -116,22 +119,21 @@ const messageRules: Rules<PlacedMessage> = {
       }
     );
   },
-  "a tool message answers a call": ({ message, index, request: { body } }) => {
-    if (message.role !== "tool") return;
-    const asking = body.messages.findLast(({ role }, at) => at < index && role !== "tool");
-    const answers = asking && callsOf(asking).some(({ id }) => id === message.tool_call_id);
-    return (
-      !answers && {
-        message:
-          "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.",
-        param: `messages.[${index}].role`,
-      }
-    );
-  },
+  "a tool message answers a call": ({ message, index, asked }) =>
+    message.role === "tool" &&
+    !asked.has(message.tool_call_id) && {
+      message:
+        "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.",
+      param: `messages.[${index}].role`,
+    },
 };
 
 export function checkChatRequest(request: ChatRequest, dialect: Dialect): void {
-  const messages = request.body.messages.map((message, index) => ({ message, index, request }));
+  let asked = new Set<string>();
+  const messages = request.body.messages.map((message, index) => {
+    if (message.role !== "tool") asked = new Set(callsOf(message).map(({ id }) => id));
+    return { message, index, request, asked };
+  });
   if (!request.call.record.dialect) {
     enforce(firstPartyRules, [request]);
     enforce(firstPartyMessageRules, messages);

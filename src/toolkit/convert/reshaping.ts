@@ -6,8 +6,9 @@ import type { Request } from "../../conversation/request.ts";
 import { isSystem, type ResultPart, type Turn } from "../../conversation/turns.ts";
 
 export function reportReshaping(given: Request, sent: Request, { dialect }: Target, adjustments: Adjustments): void {
+  const kept = new Set(sent.tools.map(({ name, type }) => `${type} ${name}`));
   for (const { name, type } of given.tools) {
-    if (!sent.tools.some((tool) => tool.name === name && tool.type === type))
+    if (!kept.has(`${type} ${name}`))
       adjustments.hint(`the tool ${name}`, "renamed, reshaped or left out: see the result");
   }
   if (given.settings.output !== sent.settings.output)

@@ -4,11 +4,11 @@ import { readSync, writeSync } from "node:fs";
 const CHUNK_BYTES = 2 ** 18;
 
 export function* chunksOf(descriptor: number): Generator<Buffer> {
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   for (;;) {
-    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-    const size = whenReady(() => readSync(descriptor, chunk));
+    const size = whenReady(() => readSync(descriptor, buffer));
     if (size === 0) return;
-    yield chunk.subarray(0, size);
+    yield Buffer.from(buffer.subarray(0, size));
   }
 }
 

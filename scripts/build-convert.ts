@@ -1,10 +1,13 @@
 // Bundles `dragoman convert` alone, for a quick start, and the launcher that runs it: see src/cli/launch.ts.
+import { isAscii } from "node:buffer";
+import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
 /**
  * Modules that are slow to load and that most runs do not need, with the functions taken from each. A run reads one
- * format and checks one. Importing a name that is not listed here fails the build.
+ * format and checks one. Importing a name that is not listed here fails the build. Each name stands for a plain
+ * function, so `instanceof` and static members do not work on it.
  */
 const LOADED_ON_FIRST_CALL: [module: RegExp, names: string[]][] = [
   [/^node:crypto$/, ["createHash", "createHmac", "randomBytes", "randomUUID"]],
@@ -42,6 +45,7 @@ export async function buildConvert(outdir: string, shared: BuildOptions): Promis
     // V8 takes old bytecode for any source of the same length, so each content needs a name of its own.
     entryNames: "convert-[hash]",
     plugins: [onFirstCall],
+    // The launcher calls the bundle as a function.
     banner: { js: '(function (require) {"use strict";' },
     footer: { js: "})" },
     // The command prints no stack traces.
@@ -49,6 +53,8 @@ export async function buildConvert(outdir: string, shared: BuildOptions): Promis
     metafile: true,
   });
   const [bundle = ""] = Object.keys(metafile.outputs);
+  if (!isAscii(readFileSync(bundle)))
+    throw new Error(`${bundle} must be ASCII. Escape the new character in its source.`);
   const builtApart: Plugin = {
     name: "built-apart",
     setup(bundler) {

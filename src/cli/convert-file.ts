@@ -6,7 +6,7 @@ import { validator } from "../toolkit/convert/validate.ts";
 import { printable } from "../toolkit/printable.ts";
 import { nearestModel } from "../toolkit/targets.ts";
 import { HistoryFile } from "./histories.ts";
-import { write } from "./stdio.ts";
+import { report, writeOutput } from "./stdio.ts";
 
 type Options = Omit<ConvertOptions, "to"> & { to?: Format; check?: boolean };
 
@@ -38,18 +38,7 @@ export async function convertFile(path: string | undefined, options: Options): P
   if (options.check && !options.model)
     lines.push("Only the format's rules were applied. Add --model for a model's own.");
   if (options.model && !findModel(options.model)) lines.push(unknownModelNote(options.model));
-  if (lines.length) write("stderr", `${lines.join("\n")}\n`);
-}
-
-function writeOutput(text: string): void {
-  try {
-    write("stdout", text);
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    // The reader has left, as `head` does, so nothing more is wanted.
-    if (code === "EPIPE" || code === "ECONNRESET") process.exit();
-    throw new Error(`The output could not be written: ${message}`);
-  }
+  if (lines.length) report(`${lines.join("\n")}\n`);
 }
 
 function unknownModelNote(model: string): string {

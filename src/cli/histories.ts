@@ -4,7 +4,7 @@ import { GatewayError } from "../conversation/errors.ts";
 import { asObject } from "../conversation/loose.ts";
 import { printable } from "../toolkit/printable.ts";
 import { RecordReader } from "../toolkit/records.ts";
-import { chunksOf, write } from "./stdio.ts";
+import { chunksOf, report } from "./stdio.ts";
 
 const PROGRESS_MS = { terminal: 500, log: 10_000 };
 const ERASE_LINE = "\r\x1b[K";
@@ -31,7 +31,8 @@ export class HistoryFile {
     const [input, output] = [fstatSync(this.descriptor), fstatSync(1)];
     if (!path && input.isCharacterDevice() && process.stdin.isTTY)
       throw new Error("Name a file, or pipe one in. Add --help for examples.");
-    if (input.isDirectory()) throw new Error(`${path} is a folder. Name a JSON or JSON Lines file.`);
+    if (input.isDirectory())
+      throw new Error(`${this.path ?? "The input"} is a folder. Name a JSON or JSON Lines file.`);
     if (input.isFile() && input.ino === output.ino && input.dev === output.dev)
       throw new Error("The output would go into the input file. Send it to another file.");
   }
@@ -56,7 +57,7 @@ export class HistoryFile {
     }
     reader.end();
     await afterChunk();
-    if (this.showsProgress) write("stderr", ERASE_LINE);
+    if (this.showsProgress) report(ERASE_LINE);
     if (this.records === 0) throw new Error(`${this.path ?? "The input"} is empty. Expected JSON or JSON Lines.`);
   }
 
@@ -79,7 +80,7 @@ export class HistoryFile {
   private fault(place: string, problem: string): void {
     this.faults++;
     process.exitCode = 1;
-    write("stderr", `${this.showsProgress ? ERASE_LINE : ""}${place}: ${printable(problem)}\n`);
+    report(`${this.showsProgress ? ERASE_LINE : ""}${place}: ${printable(problem)}\n`);
   }
 
   private progress(): (bytes: number) => void {
@@ -94,7 +95,7 @@ export class HistoryFile {
       shownAt = Date.now();
       const amount = this.path && size ? `${Math.floor((100 * done) / size)}%` : `${Math.floor(done / 1e6)} MB`;
       const text = `${amount}, ${this.records} read`;
-      write("stderr", this.showsProgress ? ERASE_LINE + text : `${text}\n`);
+      report(this.showsProgress ? ERASE_LINE + text : `${text}\n`);
     };
   }
 }

@@ -12,7 +12,26 @@ export function* chunksOf(descriptor: number): Generator<Buffer> {
   }
 }
 
-export function write(name: "stdout" | "stderr", text: string): void {
+export function writeOutput(text: string): void {
+  try {
+    write("stdout", text);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    // The reader has left, as `head` does, so nothing more is wanted.
+    if (code === "EPIPE" || code === "ECONNRESET") process.exit();
+    throw new Error(`The output could not be written: ${message}`);
+  }
+}
+
+export function report(text: string): void {
+  try {
+    write("stderr", text);
+  } catch {
+    // The output is still wanted, and the exit status tells of any fault.
+  }
+}
+
+function write(name: "stdout" | "stderr", text: string): void {
   // A Windows console does not take UTF-8.
   if (process.platform === "win32" && process[name].isTTY) return void process[name].write(text);
   const descriptor = name === "stdout" ? 1 : 2;

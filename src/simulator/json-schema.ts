@@ -41,7 +41,8 @@ export function propertiesOf(node: JsonObject): JsonObject {
 }
 
 export function optionalProperties(node: JsonObject): string[] {
-  return Object.keys(propertiesOf(node)).filter((name) => !list(node.required).includes(name));
+  const required = new Set(list(node.required));
+  return Object.keys(propertiesOf(node)).filter((name) => !required.has(name));
 }
 
 export function isOpenObject(node: JsonObject): boolean {
@@ -83,8 +84,8 @@ export function sample(root: unknown, variant: number): unknown {
       return Array.from({ length: Math.min(length, Math.max(budget, 0)) }, () => make(node.items ?? {}, depth + 1));
     }
     if (type !== "object") return scalar(type, node, variant);
-    const skipped = deep || node.required ? optionalProperties(node) : [];
-    const wanted = Object.entries(propertiesOf(node)).filter(([name]) => !skipped.includes(name));
+    const skipped = new Set(deep || node.required ? optionalProperties(node) : []);
+    const wanted = Object.entries(propertiesOf(node)).filter(([name]) => !skipped.has(name));
     return Object.fromEntries(wanted.map(([name, child]) => [name, make(child, depth + 1)]));
   };
   return make(root, 0);

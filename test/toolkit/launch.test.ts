@@ -8,7 +8,7 @@ import { setTimeout } from "node:timers/promises";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { convert, FORMATS } from "../../src/index.ts";
 import { builtCli, temporaryFolder } from "../support/process.ts";
-import { calling, dragoman, result, user } from "./support.ts";
+import { calling, dragoman, result, start, user } from "./support.ts";
 
 beforeAll(() => void builtCli(), 120_000);
 
@@ -72,6 +72,13 @@ test.each(FORMATS)("the command writes %s as the library does", { timeout: 30_00
   const { stdout } = await dragoman(["convert", "--to", to], [prefill, ...sources].join("\n"));
   expect(stdout).toBe([prefill, ...sources].map((source) => `${convert(source, { to }).json}\n`).join(""));
   expect(stdout).toContain("12345678901234567890");
+});
+
+test("good lines are still written when nobody reads the faults", { timeout: 30_000 }, async () => {
+  const child = start(["convert", "--to", "responses"]);
+  child.stderr.destroy();
+  child.stdin.end(`5\n${history}\n`.repeat(5));
+  expect(await Promise.all([text(child.stdout), once(child, "close")])).toEqual([written.repeat(5), [1, null]]);
 });
 
 test("non-blocking pipes lose nothing to a late writer or a slow reader", { timeout: 30_000 }, async () => {

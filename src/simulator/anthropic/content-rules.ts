@@ -74,7 +74,7 @@ interface PlacedRun extends Run {
   request: Request;
   /** The ids of calls whose tools go on running. */
   running: Set<string>;
-  /** The ids of server calls that have a result, in any run. */
+  /** The ids of the calls that have a result, in any run. */
   resolved: Set<unknown>;
 }
 
@@ -182,28 +182,33 @@ const blockRules: Rules<{ block: ContentBlock; role: string; path: string; reque
   },
 };
 
+function innerBlocks({ block, role, path }: Request["blocks"][number]) {
+  const content = block.type === "tool_result" && Array.isArray(block.content) ? block.content : [];
+  return ofType(content, "text", "image", "document").map((inner, at) => ({
+    block: inner,
+    role,
+    path: `${path}.content.${at}`,
+  }));
+}
+
 export function checkContent(request: Request): void {
   const { runs, blocks, body } = request;
-  const placed = body.system.map((block: ContentBlock, at) => ({
-    block,
-    role: "system",
-    path: `system.${at}`,
-    request,
-  }));
+  const system = body.system.map((block, at) => ({ block, role: "system", path: `system.${at}` }));
+  const placed = [
+    ...system,
+    ...blocks,
+    ...blocks.filter(({ block }) => block.type === "tool_result").flatMap(innerBlocks),
+  ];
+  const every = blocks.map(({ block }) => block);
   const waits = body.tools.some(({ type }) => type === "wait_20261101");
-  const [running, resolved] = [new Set<string>(), new Set<unknown>()];
-  for (const { block, role, path } of blocks) {
-    placed.push({ block, role, path, request });
-    if (block.type !== "tool_result") {
-      if ("tool_use_id" in block) resolved.add(block.tool_use_id);
-      continue;
-    }
-    if (waits && block.status === "running") running.add(block.tool_use_id);
-    if (!Array.isArray(block.content)) continue;
-    for (const [at, inner] of ofType(block.content, "text", "image", "document").entries())
-      placed.push({ block: inner, role, path: `${path}.content.${at}`, request });
-  }
-  enforce(blockRules, placed);
+  const running = new Set(
+    waits ? resultIds(ofType(every, "tool_result").filter(({ status }) => status === "running")) : [],
+  );
+  const resolved = new Set(every.map((block) => "tool_use_id" in block && block.tool_use_id));
+  enforce(
+    blockRules,
+    placed.map(({ block, role, path }) => ({ block, role, path, request })),
+  );
   enforce(historyRules, [request]);
   enforce(
     runRules,

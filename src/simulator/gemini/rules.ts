@@ -174,8 +174,8 @@ const partRules: Rules<{ part: Part; path: string; request: Request }> = {
     list(part.functionResponse?.parts).length > 0 &&
     "Multimodal function responses are not supported for this model.",
   "a $ref in a response names one of its parts": ({ part: { functionResponse: result }, request }) => {
-    const names = list(result?.parts).map(({ inlineData, fileData }): unknown => (inlineData ?? fileData)?.displayName);
-    const dangling = pointers(result?.response).filter((name) => !names.includes(name));
+    const names = new Set<unknown>(list(result?.parts).map((part) => (part.inlineData ?? part.fileData)?.displayName));
+    const dangling = pointers(result?.response).filter((name) => !names.has(name));
     return (
       request.model.generation >= 3 &&
       dangling.length > 0 &&

@@ -18,8 +18,9 @@ const START_RUNS = 21;
 const SENTENCE = 'The order left the "north" depot on Tuesday, and the café in Zürich expects it by noon.\n';
 
 const REPORT_USAGE = `process.on("exit", () => {
-  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
-  require("node:fs").writeSync(3, JSON.stringify({ cpu: (userCPUTime + systemCPUTime) / 1e6, megabytes: maxRSS / 1024 }));
+  const { userCPUTime, systemCPUTime } = process.resourceUsage();
+  const { peakRss } = require(${JSON.stringify(join(import.meta.dirname, "harness/peak-memory.cjs"))});
+  require("node:fs").writeSync(3, JSON.stringify({ cpu: (userCPUTime + systemCPUTime) / 1e6, megabytes: peakRss() / 2 ** 20 }));
 });`;
 
 /** The least that any converter does. */

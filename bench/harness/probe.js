@@ -1,5 +1,6 @@
 // Loaded into each measured program, to say what it has used. The CPU time is that of all its threads.
 import { monitorEventLoopDelay } from "node:perf_hooks";
+import { peakRss } from "./peak-memory.cjs";
 
 let delays;
 
@@ -22,6 +23,5 @@ function endWatch() {
 
 function report(stallMs = 0) {
   const { user, system } = process.cpuUsage();
-  const peakRss = process.resourceUsage().maxRSS * 1024;
-  process.send({ cpu: user + system, rss: process.memoryUsage.rss(), peakRss, stallMs });
+  process.send({ cpu: user + system, rss: process.memoryUsage.rss(), peakRss: peakRss(), stallMs });
 }

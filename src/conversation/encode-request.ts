@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, stringifyJson } from "./json.ts";
-import { LongTexts } from "./long-texts.ts";
+import { isHugeAndPlain, LongTexts } from "./long-texts.ts";
 
 const isLongList = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 16;
 
@@ -21,7 +21,10 @@ export function encodeRequest(body: JsonObject, texts = new LongTexts()): string
   const write = (value: unknown, isSplit: boolean) => {
     const json = typeof value === "string" && texts.jsonOf(value);
     if (json) add(json);
-    else if (!isSplit && !texts.areIn(value)) lead += stringifyJson(value ?? null);
+    else if (typeof value === "string" && isHugeAndPlain(value)) {
+      pieces.push(`${lead}"`, value);
+      lead = '"';
+    } else if (typeof value === "string" || (!isSplit && !texts.areIn(value))) lead += stringifyJson(value ?? null);
     else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) {
         lead += index ? "," : "[";

@@ -14,7 +14,7 @@ const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 export class JsonDocument {
   readonly value: JsonObject;
   readonly bytes: Buffer;
-  readonly longTexts = new LongTexts();
+  readonly longTexts: LongTexts;
   private readonly outline: Outline;
 
   /** Throws a 400 unless the bytes are one JSON object, within the nesting limit and with no member named twice. */
@@ -22,6 +22,7 @@ export class JsonDocument {
     if (!isUtf8(bytes)) throw invalidRequest("", "The body is not valid JSON: it must be encoded as UTF-8.");
     const isMarked = BYTE_ORDER_MARK.every((byte, index) => bytes[index] === byte);
     this.bytes = isMarked ? bytes.subarray(BYTE_ORDER_MARK.length) : bytes;
+    this.longTexts = new LongTexts(bytes.length);
     this.outline = outlineOf(this.bytes);
     try {
       this.value = this.parse();

@@ -2,6 +2,9 @@
 const SHORTEST = 512;
 /** No format puts a text deeper than this, and looking further would let the work grow with the nesting. */
 const DEEPEST = 8;
+/** A text of this length is most likely a picture or a document in base64. */
+const HUGE = 2 ** 20;
+const NEEDS_ESCAPING = /[^ !#-[\]-~]/;
 
 /**
  * The long texts of a request, each with the JSON that it came as. Most of an agent's history is tool results, which
@@ -10,6 +13,11 @@ const DEEPEST = 8;
 export class LongTexts {
   /** By length, which is far cheaper to look up than the text. Of two that are as long, one is simply not known. */
   private readonly known = new Map<number, { text: string; json: Buffer }>();
+  private readonly mayBeHuge: boolean;
+
+  constructor(bodyBytes = 0) {
+    this.mayBeHuge = bodyBytes >= HUGE;
+  }
 
   /** `json` is one of the strings in `item`, and `otherBytes` is the size of all the rest. */
   note(item: unknown, json: Buffer, otherBytes: number): void {
@@ -24,8 +32,14 @@ export class LongTexts {
   }
 
   areIn(value: unknown): boolean {
-    return this.known.size > 0 && findText(value, (text) => this.jsonOf(text) !== undefined) !== undefined;
+    if (this.known.size === 0 && !this.mayBeHuge) return false;
+    return findText(value, (text) => text.length >= HUGE || this.jsonOf(text) !== undefined) !== undefined;
   }
+}
+
+/** Such a text needs only quotes around it. `JSON.stringify` would copy it twice, a character at a time. */
+export function isHugeAndPlain(text: string): boolean {
+  return text.length >= HUGE && !NEEDS_ESCAPING.test(text);
 }
 
 function findText(value: unknown, isWanted: (text: string) => boolean, levels = DEEPEST): string | undefined {

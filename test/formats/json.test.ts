@@ -77,6 +77,16 @@ test("long texts are copied as the client wrote them, and never taken for one an
   expect(String(encodeRequest({ text: given.messages[1].text }, longTexts))).toBe(`{"text":${written}}`);
 });
 
+test.each(["", '"', "\\", "\n", "\x7f", "é", "\ud800"])(
+  "a huge text that ends in %j is encoded like any other",
+  (end) => {
+    const data = "A".repeat(2 ** 20) + end;
+    const { longTexts } = new JsonDocument(Buffer.from(JSON.stringify({ data })));
+    const body = { data, turns: [{ parts: [1, `data:${data}`, data] }], last: "a" };
+    expect(Buffer.from(encodeRequest(body, longTexts)).equals(Buffer.from(JSON.stringify(body)))).toBe(true);
+  },
+);
+
 test("a number that would be rounded is found behind long ones that would not", () => {
   const json = '{"a":[9007199254740991,0.30000000000000004,"x,1234567890123456",9007199254740993]}';
   expect(stringifyJson(parseJson(json))).toBe(json);

@@ -27,6 +27,7 @@ import { Transfer } from "./transfer.ts";
 /** Up to this size, copying a body's pieces together costs less than writing them one by one. */
 const JOIN_BELOW_BYTES = 256 * 1024;
 const CREDENTIAL_WAIT_MS = 30_000;
+const LISTING_DEADLINE_MS = 15_000;
 
 export class HttpProvider implements Provider {
   readonly name: string;
@@ -40,6 +41,7 @@ export class HttpProvider implements Provider {
   /** For each format, the headers of each credential. */
   readonly #headers = new Map<Format, RequestHeaders[]>();
   readonly #awaitingCredentials = new Set<Promise<void>>();
+  readonly #listings = new Set<AbortController>();
   #connections: Dispatcher | undefined;
   #closing: Promise<void> | undefined;
 
@@ -96,10 +98,20 @@ export class HttpProvider implements Provider {
   }
 
   async listModels(): Promise<ListedModel[]> {
-    return this.#platform.listModels?.(this) ?? [];
+    const listing = new AbortController();
+    const deadline = setTimeout(() => listing.abort(), LISTING_DEADLINE_MS);
+    this.#listings.add(listing);
+    try {
+      return (await this.#platform.listModels?.(this, listing.signal)) ?? [];
+    } finally {
+      clearTimeout(deadline);
+      this.#listings.delete(listing);
+    }
   }
 
   close(): Promise<void> {
+    // No client awaits a list from a closed provider, so a silent server must not hold up a shutdown.
+    for (const listing of this.#listings) listing.abort();
     this.#closing ??= Promise.all(this.#awaitingCredentials)
       .then(() => this.#connections?.close())
       .then(() => this.#platform.close?.());

@@ -6,14 +6,12 @@ import { asObject } from "../conversation/loose.ts";
 import { pathSegment } from "./paths.ts";
 import type { ListedModel, Provider } from "./provider.ts";
 
-const DEADLINE_MS = 15_000;
 const DETAILS_AT_ONCE = 8;
 
 type Entry = JsonObject & { id: string };
 
 /** Reads `GET /models` of an OpenAI-compatible server. */
-export async function listCompatibleModels(provider: Provider): Promise<ListedModel[]> {
-  const signal = AbortSignal.timeout(DEADLINE_MS);
+export async function listCompatibleModels(provider: Provider, signal: AbortSignal): Promise<ListedModel[]> {
   const { data } = await getObject(provider, "/models", signal);
   if (!Array.isArray(data)) throw noList(provider, "its answer has no `data` array");
   const entries = data.filter((entry): entry is Entry => isObject(entry) && typeof entry.id === "string");

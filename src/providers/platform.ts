@@ -52,7 +52,7 @@ export interface Platform {
   complete?: Complete;
   /** Undefined for a reply that is in the vendor's own form already. */
   filterReply?(call: Call, status: number, headers: ResponseHeaders, sink: ReplySink): ReplyFilter | undefined;
-  listModels?(provider: Provider): Promise<ListedModel[]>;
+  listModels?(provider: Provider, signal: AbortSignal): Promise<ListedModel[]>;
   close?(): Promise<void>;
 }
 

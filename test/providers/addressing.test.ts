@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { confineToLoopback, json, provider, send, upstream } from "./support.ts";
 
 confineToLoopback();
@@ -125,6 +125,15 @@ describe("a compatible server's model list", () => {
     ]);
     expect(requests).toHaveLength(3);
   });
+
+  it("is given up when the provider closes", async () => {
+    const { url, requests } = await upstream(() => {});
+    const silent = provider({ type: "openai-compatible", base_url: url });
+    const outcome = silent.listModels().catch(() => "given up");
+    await vi.waitFor(() => expect(requests).toHaveLength(1));
+    await silent.close();
+    expect(await outcome).toBe("given up");
+  }, 10_000);
 
   it("says why it could not be read", async () => {
     const { url } = await upstream(json({}, 401));

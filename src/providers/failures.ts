@@ -1,8 +1,13 @@
 import { asGatewayError, GatewayError } from "../conversation/errors.ts";
 
+/** undici has no code for a proxy's refusal, only these two wordings. */
+const PROXY_REFUSAL = /^Proxy (?:response|Authentication Required) \((\d+)\)/;
+
 /** Says what a failed transfer means for the caller: above all, whether the provider may have started work. */
 export function transferFailure(provider: string, cause: Error, sent: boolean): GatewayError {
   const code = errorCode(cause);
+  const proxyStatus = PROXY_REFUSAL.exec(cause.message)?.[1];
+  if (proxyStatus) return unreachable(provider, proxyProblem(proxyStatus), cause);
   if (cause instanceof GatewayError || code === "UND_ERR_INVALID_ARG") return asGatewayError(cause);
   if (!sent) return unreachable(provider, connectProblem(code), cause);
   if (code === "UND_ERR_HEADERS_TIMEOUT") return timeout(provider, "did not start to answer", "first_byte", cause);
@@ -42,6 +47,10 @@ function connectProblem(code: string): string {
   if (/TIMEOUT|TIMEDOUT/.test(code)) return "connecting took too long";
   if (/CERT|SSL|TLS|SIGNATURE/.test(code)) return "no secure connection could be made";
   return "the connection failed";
+}
+
+function proxyProblem(status: string): string {
+  return status === "407" ? "the proxy wants another user or password" : `the proxy refused, with status ${status}`;
 }
 
 function errorCode(error: Error): string {

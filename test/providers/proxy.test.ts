@@ -80,8 +80,16 @@ describe("a proxy", () => {
     });
     const { error } = await send(provider({ ...settings, api_key: "made-up" }, { HTTPS_PROXY: proxy.url }), { format });
     expect(error.code).toBe("upstream_unreachable");
+    expect(error.message).toContain("the proxy refused, with status 403");
     expect(tunnels).toMatchObject([{ url: `${host}:443` }]);
     expect(JSON.stringify(tunnels)).not.toContain("made-up");
+  });
+
+  it("that refuses the password of a plain call is named as the cause", async () => {
+    const proxy = await upstream(json({}, 407));
+    const settings = { type: "openai-compatible", base_url: "http://provider.invalid/v1" };
+    const { error } = await send(provider(settings, { HTTP_PROXY: proxy.url }));
+    expect(error).toMatchObject({ code: "upstream_unreachable", message: expect.stringContaining("user or password") });
   });
 
   it("that never opens the tunnel meets the connect time-out", async () => {

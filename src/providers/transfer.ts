@@ -28,6 +28,8 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
   #unread = -1;
   #paused = false;
   #over = false;
+  /** undici goes on with a reply that it has failed for a proxy's 407. */
+  #hasFailed = false;
 
   constructor(provider: string, handler: CallHandler, chooseFilter?: ChooseFilter) {
     this.#provider = provider;
@@ -44,6 +46,7 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
 
   /** Reports in a later tick, because undici can fail a request before `send` has returned. */
   fail(error: GatewayError): void {
+    this.#hasFailed = true;
     queueMicrotask(() => {
       if (this.#over) return;
       this.#over = true;
@@ -100,6 +103,7 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
   }
 
   onData(chunk: Buffer): boolean {
+    if (this.#hasFailed) return true;
     try {
       if (this.#filter) this.#filter.push(chunk);
       // The parser hands over an empty chunk when it is resumed.
@@ -119,7 +123,7 @@ export class Transfer implements Dispatcher.DispatchHandler, RunningCall {
       this.fail(asGatewayError(error));
       return;
     }
-    if (this.#over) return;
+    if (this.#over || this.#hasFailed) return;
     this.#over = true;
     this.#handler.onEnd();
   }

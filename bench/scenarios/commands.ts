@@ -1,5 +1,6 @@
 // The commands and the library.
 import { execFileSync } from "node:child_process";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { median } from "../harness/compare.ts";
 import { CLI, DIST, options, ROOT } from "../harness/options.ts";
@@ -13,6 +14,12 @@ const home = scratchFolder();
 const node = (args: string[], input = "") =>
   execFileSync(options.node, args, { input, cwd: home, env: { HOME: home }, stdio: "pipe", encoding: "utf8" });
 
+const FIRST_RUN = "convert, with no bytecode yet";
+
+function forgetBytecode(job: string): void {
+  for (const name of readdirSync(DIST)) if (name.includes(`.cjs.${job}.`)) rmSync(join(DIST, name));
+}
+
 export async function commands(): Promise<void> {
   const { config, program, key } = await Gateway.start(await Mock.start());
   const request = JSON.stringify(promptOf(USUAL_PAIR, smallTalk(USUAL_PAIR)).body);
@@ -20,14 +27,16 @@ export async function commands(): Promise<void> {
     "Node with an empty script": ["-e", ""],
     "--version": [CLI, "--version"],
     convert: [CLI, "convert", "--to", "messages"],
+    [FIRST_RUN]: [CLI, "convert", "--to", "gemini"],
     cost: [CLI, "cost", "--model", MODELS.messages],
     connect: [CLI, "connect", "claude", "--model", MODELS.messages, "--url", program.url, "--key", key],
     "keys list": [CLI, "keys", "list", "--config", config],
   }).map(([name, args]) => ({ name, args, times: [] as number[] }));
-  for (let round = 0; round < (options.quick ? 3 : 15); round++) {
+  for (let round = 0; round < (options.quick ? 3 : 31); round++) {
     for (const { name, args, times } of runs) {
+      if (name === FIRST_RUN) forgetBytecode("gemini");
       const started = performance.now();
-      node(args, name === "convert" || name === "cost" ? request : "");
+      node(args, /^(?:convert|cost)/.test(name) ? request : "");
       times.push(performance.now() - started);
     }
   }

@@ -1,6 +1,7 @@
 // Which tools the model is offered, and how it may choose among them.
 
 import { invalidRequest, unsupported } from "../conversation/errors.ts";
+import { mapSome } from "../conversation/map-some.ts";
 import {
   type Request,
   type Settings,
@@ -42,7 +43,7 @@ export function loadDeferred({ tools, turns, settings }: Request, { target }: Fi
     return tools.map((tool) => (needed.has(toolKey(tool)) && !found.has(toolKey(tool)) ? load(tool) : tool));
   }
   const deferred = new Map(tools.filter((tool) => tool.deferred).map((tool) => [toolKey(tool), load(tool)]));
-  return [...loaded, ...[...needed].flatMap((key) => deferred.get(key) ?? [])];
+  return [...loaded, ...mapSome([...needed], (key) => deferred.get(key))];
 }
 
 export function fitChoice(request: Request, tools: Tool[], fitting: Fitting): { tools: Tool[]; settings: Settings } {

@@ -16,7 +16,8 @@ export const optionalText = z.nullish(anyText);
 export const optionalFlag = z.nullish(z.boolean());
 export const anyObject = z.custom<JsonObject>(isObject, "expected an object");
 export const objects = listOf(isObject, "an object");
-export const someObjects = objects.check(z.refine((list) => list.length > 0, "must not be empty"));
+export const notEmpty = z.refine<unknown[]>((list) => list.length > 0, "must not be empty");
+export const someObjects = objects.check(notEmpty);
 export const texts = listOf((item) => typeof item === "string", "a string");
 export const textOrObjects = z
   .custom<string | JsonObject[]>(

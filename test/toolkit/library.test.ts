@@ -79,7 +79,8 @@ test("the library reaches no server, database, socket or native module", async (
   const options = { bundle: true, write: false, metafile: true, platform: "node", packages: "external" };
   const { metafile } = await build({ entryPoints: ["src/index.ts"], format: "esm", ...options });
   const imported = new Set(Object.values(metafile.outputs)[0].imports.map(({ path }) => path));
-  const harmless = /^(?:eventsource-parser|fastest-levenshtein|lru-cache|zod\/.+|node:(?:crypto|string_decoder|util))$/;
+  const harmless =
+    /^(?:eventsource-parser|fastest-levenshtein|lru-cache|zod\/(?:mini|v4\/locales\/en\.js)|node:(?:crypto|string_decoder|util))$/;
   expect(imported).toContain("zod/mini");
   expect([...imported].filter((name) => !harmless.test(name))).toEqual([]);
   expect(Object.keys(metafile.inputs).filter((path) => /^src\/(server|store|providers|cli)\//.test(path))).toEqual([]);

@@ -19,6 +19,7 @@ import {
   anyText,
   anything,
   check,
+  notEmpty,
   optionalFlag,
   optionalText,
   Reading,
@@ -60,7 +61,7 @@ const callingConfig = message({ mode: optionalText, allowedFunctionNames: z.null
 
 const requestSchema = z.object({
   model: optionalText,
-  contents: messages.check(z.refine((contents) => contents.length > 0, "must not be empty")),
+  contents: messages.check(notEmpty),
   systemInstruction: z.nullish(z.union([anyObject, anyText], "expected an object")),
   tools: z.nullish(messages),
   toolConfig: z.nullish(message({ functionCallingConfig: z.nullish(callingConfig) })),

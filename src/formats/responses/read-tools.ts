@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../../conversation/json.ts";
 import { asObject, asText } from "../../conversation/loose.ts";
+import { mapSome } from "../../conversation/map-some.ts";
 import { type Tool, type ToolChoice, type ToolName, toolKey, type WebSearch } from "../../conversation/request.ts";
 import { location, readLocation } from "../openai/fields.ts";
 import {
@@ -155,7 +156,7 @@ export function readToolChoice(
     choice.type === "allowed_tools"
       ? check(allowedTools, choice, "tool_choice")
       : { mode: "required" as const, tools: [choice] };
-  return { mode, among: tools.flatMap((tool) => readToolName(tool, reading) ?? []) };
+  return { mode, among: mapSome(tools, (tool) => readToolName(tool, reading)) };
 }
 
 function readToolName(choice: JsonObject, reading: Reading): ToolName | undefined {

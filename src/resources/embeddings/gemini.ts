@@ -3,7 +3,7 @@ import { type GatewayError, invalidRequest, unsupported } from "../../conversati
 import type { JsonObject } from "../../conversation/json.ts";
 import { asList, asObject, asObjects, asText } from "../../conversation/loose.ts";
 import { camelCased, message, messages, numeric } from "../../formats/gemini/protobuf.ts";
-import { check, optionalText, Reading } from "../../formats/reading.ts";
+import { check, notEmpty, optionalText, Reading } from "../../formats/reading.ts";
 import { bareName, geminiName, mostTokens } from "../gemini.ts";
 import { asNumbers, type EmbeddingApi, type EmbeddingRequest, MOST_INPUTS } from "./api.ts";
 
@@ -11,7 +11,7 @@ const sizeField = { outputDimensionality: z.nullish(numeric(z.int().check(z.gte(
 const itemFields = {
   ...sizeField,
   model: optionalText,
-  content: z.object({ parts: messages.check(z.refine((parts) => parts.length > 0, "must not be empty")) }),
+  content: z.object({ parts: messages.check(notEmpty) }),
   embedContentConfig: z.nullish(message(sizeField)),
 };
 const itemSchema = message(itemFields);

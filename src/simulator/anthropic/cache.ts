@@ -1,7 +1,7 @@
 import type { Usage } from "../plan.ts";
 import { enforce, type Rules } from "../refusal.ts";
 import { type Prefix, prefixes } from "../tokens.ts";
-import type { Request } from "./request.ts";
+import { blocksIn, type Request } from "./request.ts";
 
 const lookBack = 20;
 const lifetimes = { "5m": 5 * 60_000, "1h": 60 * 60_000 };
@@ -57,8 +57,7 @@ export function checkBreakpoints({ body, blocks }: Request): Breakpoint[] {
   const breakpoints: Breakpoint[] = [];
   const segments = [...headOf(body), ...blocks.map(({ block }) => block)];
   segments.forEach((segment, position) => {
-    const inner = segment.type === "tool_result" && Array.isArray(segment.content) ? segment.content : [];
-    for (const { cache_control: marker } of [...inner, segment])
+    for (const { cache_control: marker } of [...blocksIn(segment), segment])
       if (marker) breakpoints.push({ position, ttl: marker.ttl ?? "5m" });
   });
   if (body.cache_control)

@@ -3,7 +3,7 @@ import { isUnknownFile } from "../files.ts";
 import { enforce, type Rules } from "../refusal.ts";
 import { sealer } from "../signatures.ts";
 import { digest, firstRepeated, isObject, list, ofType, textOf } from "../values.ts";
-import type { ContentBlock, Request, Run } from "./request.ts";
+import { blocksIn, type ContentBlock, type Request, type Run } from "./request.ts";
 
 export const searchSeal = sealer<string>("anthropic search");
 /** The text of replies that ended in `pause_turn`. */
@@ -183,8 +183,7 @@ const blockRules: Rules<{ block: ContentBlock; role: string; path: string; reque
 };
 
 function innerBlocks({ block, role, path }: Request["blocks"][number]) {
-  const content = block.type === "tool_result" && Array.isArray(block.content) ? block.content : [];
-  return ofType(content, "text", "image", "document").map((inner, at) => ({
+  return ofType(blocksIn(block), "text", "image", "document").map((inner, at) => ({
     block: inner,
     role,
     path: `${path}.content.${at}`,
@@ -194,11 +193,7 @@ function innerBlocks({ block, role, path }: Request["blocks"][number]) {
 export function checkContent(request: Request): void {
   const { runs, blocks, body } = request;
   const system = body.system.map((block, at) => ({ block, role: "system", path: `system.${at}` }));
-  const placed = [
-    ...system,
-    ...blocks,
-    ...blocks.filter(({ block }) => block.type === "tool_result").flatMap(innerBlocks),
-  ];
+  const placed = [...system, ...blocks, ...blocks.flatMap(innerBlocks)];
   const every = blocks.map(({ block }) => block);
   const waits = body.tools.some(({ type }) => type === "wait_20261101");
   const running = new Set(

@@ -221,6 +221,11 @@ export function isCustom(tool: Body["tools"][number]): tool is CustomTool {
   return (tool.type ?? "custom") === "custom";
 }
 
+/** The blocks inside a tool result. Other blocks have none. */
+export function blocksIn(segment: ContentBlock | Body["tools"][number]): z.infer<typeof resultBlock>[] {
+  return segment.type === "tool_result" && Array.isArray(segment.content) ? segment.content : [];
+}
+
 export function hasBeta({ betas, hasEveryBeta }: Request, name: string): boolean {
   return hasEveryBeta || betas.some((beta) => beta.startsWith(name));
 }

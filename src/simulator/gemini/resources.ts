@@ -67,8 +67,10 @@ function embedOne(call: Call): Answer {
   };
 }
 
+const batchBody = proto({ requests: repeated(embedBody) });
+
 function embedMany(call: Call): Answer {
-  const { requests = [] } = parseShape(proto({ requests: repeated(embedBody) }), call.record.body, wording);
+  const { requests = [] } = parseShape(batchBody, call.record.body, wording);
   if (requests.length > 100)
     throw new Refusal(
       "a batch has at most 100 inputs",

@@ -107,9 +107,9 @@ const messageRules: Rules<PlacedMessage> = {
       message: "Invalid value for 'content': expected a string, got null.",
       param: `messages.[${index}].content`,
     },
-  "calls are answered straight away": ({ message, index, request: { body } }) => {
-    if (callsOf(message).length === 0) return;
-    const open = new Set(callsOf(message).map(({ id }) => id));
+  "calls are answered straight away": ({ message, index, asked, request: { body } }) => {
+    if (message.role === "tool" || asked.size === 0) return;
+    const open = new Set(asked);
     for (let at = index + 1; open.size > 0 && body.messages[at]?.role === "tool"; at++)
       open.delete(String(body.messages[at]?.tool_call_id));
     return (
